@@ -1,0 +1,300 @@
+/** Line charts over steps, with axes, hover values, and selection by pointer or keyboard. */
+
+import { extent, nearest, scale, ticks } from "./axes.js";
+import { fill, h, svg } from "./dom.js";
+import { compact, number } from "./format.js";
+import { hideTip, showTip } from "./tooltip.js";
+
+/**
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {number[]} x ascending
+ * @property {(number | null)[]} y
+ * @property {string} [color] any CSS colour; by default from `seriesColor`
+ * @property {boolean} [dashed]
+ * @property {boolean} [area] shade beneath the line
+ * @property {boolean} [faint] a backdrop, such as raw values behind smoothed ones
+ * @property {(index: number) => string} [detail] more for the tip, such as "3 of 64"
+ */
+
+/**
+ * @typedef {object} ChartOptions
+ * @property {string} label
+ * @property {Series[]} series
+ * @property {number} [height]
+ * @property {(value: number) => string} [format] for y values
+ * @property {boolean} [zero] make the y axis reach zero
+ * @property {string} [xName]
+ * @property {{x: number, label: string}[]} [marks] labelled vertical lines
+ * @property {[number, number] | null} [selection]
+ * @property {(low: number, high: number) => void} [onSelect]
+ */
+
+const MARGIN = { left: 42, right: 12, top: 7, bottom: 18 };
+const MOST_DOTS = 40;
+
+/** @param {number} index */
+export function seriesColor(index) {
+  return `var(--series-${(index % 6) + 1})`;
+}
+
+/**
+ * @param {ChartOptions} options
+ * @returns {HTMLElement & {update: (options: ChartOptions) => void}}
+ */
+export function lineChart(options) {
+  const picture = svg("svg", { "aria-hidden": true });
+  const overlay = svg("g");
+  const element = h("div.chart", { tabindex: 0, role: "group" }, picture);
+  /** @type {ReturnType<typeof layOut>} */
+  let plot;
+  /** The x under the pointer or keyboard cursor, and the x where a drag began. */
+  let [cursor, anchor] = /** @type {(number | null)[]} */ ([null, null]);
+
+  function draw() {
+    element.style.setProperty("height", `${options.height ?? 160}px`);
+    element.setAttribute("aria-label", `Chart: ${options.label}`);
+    element.classList.toggle("selectable", Boolean(options.onSelect));
+    plot = layOut(options, element.clientWidth);
+    if (!element.clientWidth) return;
+    const lines = options.series.map((series, index) => line(series, index, plot));
+    const marks = options.marks?.map((mark) => marker(mark, plot));
+    const selection = options.selection && band(options.selection, plot);
+    fill(picture, axes(options, plot), selection, lines, marks, overlay);
+  }
+
+  /** @param {number | null} x */
+  function point(x) {
+    cursor = x;
+    if (x === null) {
+      fill(overlay);
+      return hideTip();
+    }
+    const values = valuesAt(options, x);
+    fill(
+      overlay,
+      anchor !== null && band(extent([anchor, x]), plot),
+      svg("line.cursor", { x1: plot.x(x), x2: plot.x(x), y1: plot.top, y2: plot.bottom }),
+      values.map(({ y, color }) => dot(plot.x(x), plot.y(y), 3.5, color)),
+    );
+    const box = element.getBoundingClientRect();
+    const steps = anchor === null || anchor === x ? x : extent([anchor, x]).join(" to ");
+    const rows = values.map(({ series, color, text }) =>
+      h("div.tip-row", key(series, color), h("span", series.name), h("b", text)),
+    );
+    showTip(box.left + plot.x(x), box.top, [h("b", `${options.xName ?? "step"} ${steps}`), rows]);
+  }
+
+  /** @param {PointerEvent} event */
+  function hover(event) {
+    const pixel = event.clientX - element.getBoundingClientRect().left;
+    point(plot.xs[nearest(plot.xs, plot.xAt(pixel))] ?? null);
+  }
+
+  function choose() {
+    if (cursor === null) return;
+    const [low, high] = extent([anchor, cursor]);
+    leave();
+    options.onSelect?.(low, high);
+  }
+
+  function leave() {
+    anchor = null;
+    point(null);
+  }
+
+  element.addEventListener("pointermove", hover);
+  element.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0 || !options.onSelect) return;
+    hover(event);
+    anchor = cursor;
+    element.setPointerCapture(event.pointerId);
+  });
+  // Without this, a click would leave the arrow keys with the chart.
+  element.addEventListener("mousedown", (event) => event.preventDefault());
+  element.addEventListener("pointerup", () => anchor !== null && choose());
+  for (const type of ["pointerleave", "pointercancel", "blur"])
+    element.addEventListener(type, leave);
+  element.addEventListener("keydown", (event) => {
+    const last = plot.xs.length - 1;
+    const at = cursor === null ? null : nearest(plot.xs, cursor);
+    /** @type {Record<string, number>} */
+    const moves = {
+      ArrowLeft: (at ?? last + 1) - 1,
+      ArrowRight: (at ?? -1) + 1,
+      Home: 0,
+      End: last,
+    };
+    if (event.key in moves) {
+      anchor = event.shiftKey ? (anchor ?? cursor) : null;
+      point(plot.xs[Math.max(0, Math.min(last, moves[event.key]))] ?? null);
+    } else if (event.key === "Enter") choose();
+    else return;
+    event.preventDefault();
+  });
+  new ResizeObserver(draw).observe(element);
+
+  draw();
+  return Object.assign(element, {
+    /** @param {ChartOptions} latest */
+    update(latest) {
+      options = latest;
+      draw();
+    },
+  });
+}
+
+/**
+ * Names the lines of a chart.
+ * @param {Pick<Series, "name" | "color" | "dashed">[]} series
+ */
+export function legend(series) {
+  return h(
+    "span.legend",
+    series.map((one, index) => h("span", key(one, one.color ?? seriesColor(index)), one.name)),
+  );
+}
+
+/**
+ * A word-sized curve without axes.
+ * @param {(number | null)[]} values
+ * @param {{label: string, width?: number, height?: number, range?: number[], color?: string}} options
+ */
+export function sparkline(values, { label, width = 96, height = 22, range, color }) {
+  const x = scale([0, values.length - 1], [2, width - 2]);
+  const y = scale(range ?? extent([0, ...values]), [height - 2, 2]);
+  const points = values.flatMap((value, index) => (value === null ? [] : [[x(index), y(value)]]));
+  return svg(
+    "svg.sparkline",
+    { width, height, role: "img", "aria-label": label, style: { color: color ?? seriesColor(0) } },
+    svg("path.line", { d: path(points.length === 1 ? [points[0], points[0]] : points) }),
+  );
+}
+
+/**
+ * @param {ChartOptions} options
+ * @param {number} width
+ */
+function layOut({ series, height = 160, zero }, width) {
+  const xs = [...new Set(series.flatMap((one) => one.x))].sort((a, b) => a - b);
+  const [left, right] = [MARGIN.left, width - MARGIN.right];
+  const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
+  const yRange = extent([zero ? 0 : null, ...series.flatMap((one) => one.y)]);
+  const yTicks = ticks(yRange, Math.max(2, Math.floor((bottom - top) / 34)));
+  const [first, last] = extent(xs);
+  const xTicks = ticks([first, last], (right - left) / 80, xs.every(Number.isInteger) ? 1 : 0);
+  const inner = [left + 6, right - 6];
+  return {
+    ...{ xs, left, right, top, bottom, yTicks },
+    xTicks: first === last ? xs : xTicks.filter((tick) => tick >= first && tick <= last),
+    x: scale([first, last], inner),
+    xAt: scale(inner, [first, last]),
+    y: scale(extent(yTicks), [bottom, top]),
+  };
+}
+
+/** @typedef {ReturnType<typeof layOut>} Plot */
+
+/**
+ * @param {ChartOptions} options
+ * @param {Plot} plot
+ */
+function axes({ format = number }, { x, y, xTicks, yTicks, left, right, bottom }) {
+  /** @param {number} tick */
+  const yText = (tick) => (Math.abs(tick) >= 1e4 && Math.abs(tick) < 1e15 ? compact : format)(tick);
+  return [
+    yTicks.map((tick) => [
+      svg("line.grid", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
+      svg("text", { x: left - 5, y: y(tick) + 3.5, "text-anchor": "end" }, yText(tick)),
+    ]),
+    xTicks.map((tick) =>
+      svg("text", { x: x(tick), y: bottom + 14, "text-anchor": "middle" }, number(tick)),
+    ),
+  ];
+}
+
+/**
+ * @param {Series} series
+ * @param {number} index
+ * @param {Plot} plot
+ */
+function line({ x, y, color, dashed, area, faint }, index, plot) {
+  const points = y.flatMap((value, at) => (value == null ? [] : [[plot.x(x[at]), plot.y(value)]]));
+  if (!points.length) return null;
+  const floor = `V${plot.bottom}H${points[0][0]}Z`;
+  return svg(
+    "g",
+    { class: faint && "faint", style: { color: color ?? seriesColor(index) } },
+    area && svg("path.area", { d: path(points) + floor }),
+    svg("path.line", { class: dashed && "dashed", d: path(points) }),
+    points.length <= MOST_DOTS && points.map(([cx, cy]) => dot(cx, cy, 2, "inherit")),
+  );
+}
+
+/** @param {number[][]} points */
+function path(points) {
+  return points.map(([x, y], at) => `${at ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
+}
+
+/**
+ * @param {number} cx
+ * @param {number} cy
+ * @param {number} r
+ * @param {string} color
+ */
+function dot(cx, cy, r, color) {
+  return svg("circle", { cx, cy, r, style: { color } });
+}
+
+/**
+ * @param {number[]} range
+ * @param {Plot} plot
+ */
+function band([low, high], { xs, x, top, bottom }) {
+  const inside = xs.filter((value) => value >= low && value <= high);
+  if (!inside.length) return null;
+  const [start, end] = extent(inside).map(x);
+  return svg("rect.band", {
+    x: start - 5,
+    y: top - 4,
+    width: end - start + 10,
+    height: bottom - top + 4,
+    rx: 3,
+  });
+}
+
+/**
+ * @param {{x: number, label: string}} mark
+ * @param {Plot} plot
+ */
+function marker(mark, { x, top, bottom, left, right }) {
+  const at = x(mark.x);
+  const side = at > (left + right) / 2 ? -1 : 1;
+  const place = { x: at + 4 * side, y: top + 9, "text-anchor": side < 0 ? "end" : "start" };
+  return [
+    svg("line.mark", { x1: at, x2: at, y1: top, y2: bottom }),
+    svg("text.mark-label", place, mark.label),
+  ];
+}
+
+/**
+ * @param {ChartOptions} options
+ * @param {number} x
+ */
+function valuesAt({ series: all, format = number }, x) {
+  return all.flatMap((series, index) => {
+    const at = nearest(series.x, x);
+    const y = series.y[at];
+    if (series.x[at] !== x || y == null) return [];
+    const text = series.detail ? `${format(y)} (${series.detail(at)})` : format(y);
+    return [{ series, y, text, color: series.color ?? seriesColor(index) }];
+  });
+}
+
+/**
+ * @param {Pick<Series, "dashed">} series
+ * @param {string} color
+ */
+function key({ dashed }, color) {
+  return h("i.line-key", { class: dashed && "dashed", style: { color } });
+}
