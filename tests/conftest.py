@@ -10,7 +10,11 @@ from hypothesis import HealthCheck, settings
 from support import Server
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.register_profile(
     "fuzz", settings.get_profile("seeded"), derandomize=False, max_examples=20_000

@@ -1,0 +1,112 @@
+"""Paths into a record, as written in `run.json`.
+
+info.reward     a key inside a key (a key that itself holds dots works too)
+choices[0]      one item; [-1] is the last
+samples[]       each item in turn: one rollout per item
+answers.*       each value of an object in turn
+turns[:].text   every item at once, as a list
+$               the record itself
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+
+class Wild(Enum):
+    ITEMS = "[]"
+    VALUES = "*"
+    ALL = "[:]"
+
+
+Token = str | int | Wild
+Path = tuple[Token, ...]
+Binding = tuple[str | int, ...]  # the item or key that each `[]` or `*` stands for
+
+_TOKEN = re.compile(r"\[(-?\d+|:|)\]|((?:\\.|[^.\[\\]|\[(?!(?:-?\d+|:|)\]))+)")
+
+
+def parse(text: str) -> Path:
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(text):
+        index, name = match.groups()
+        if name is None:
+            tokens.append(Wild(match[0]) if index in ("", ":") else int(index))
+        elif name == "*":
+            tokens.append(Wild.VALUES)
+        elif name != "$" or tokens:
+            tokens.append(re.sub(r"\\(.)", r"\1", name))
+    return tuple(tokens)
+
+
+def escape(key: str) -> str:
+    """Write a key so that it is read back as one step of a path."""
+    return re.sub(r"[.\[\\|]|^[*$]", r"\\\g<0>", key)
+
+
+def fans_out(path: Path) -> bool:
+    return Wild.ITEMS in path or Wild.VALUES in path
+
+
+def step_into(value: Any, path: Path) -> tuple[str | None, Path]:
+    """Find the key of an object that a path starts with, and the rest of the path."""
+    name = str(path[0])
+    if name in value:
+        return name, path[1:]
+    dotted = name
+    for length, token in enumerate(path[1:], 2):
+        if not isinstance(token, str):
+            break
+        dotted += "." + token
+        if dotted in value:
+            return dotted, path[length:]
+    folded = name.lower()
+    return next((key for key in value if str(key).strip().lower() == folded), None), path[1:]
+
+
+def get(value: Any, path: Path, binding: Binding = ()) -> Any:
+    """The value at a path, or None. A wildcard that `binding` does not cover gives a list."""
+    while path and value is not None:
+        token, rest = path[0], path[1:]
+        if isinstance(token, Wild):
+            if token is Wild.ALL or not binding:
+                return [get(inner, rest, binding) for _, inner in children(value)]
+            value, binding = _child(value, binding[0]), binding[1:]
+        elif isinstance(token, str) and isinstance(value, dict):
+            key, rest = step_into(value, path)
+            value = value.get(key)
+        else:
+            value = _child(value, token)
+        path = rest
+    return value
+
+
+def bindings(value: Any, path: Path) -> Iterator[Binding]:
+    """Every combination of items that the path's `[]` and `*` stand for."""
+    at = next((i for i, token in enumerate(path) if token in (Wild.ITEMS, Wild.VALUES)), None)
+    if at is None:
+        yield ()
+        return
+    for key, inner in children(get(value, path[:at])):
+        for rest in bindings(inner, path[at + 1 :]):
+            yield (key, *rest)
+
+
+def children(value: Any) -> list[tuple[Any, Any]]:
+    """A container's (key, value) pairs. A lone value counts as a list of one."""
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, list):
+        return list(enumerate(value))
+    return [] if value is None else [(0, value)]
+
+
+def _child(value: Any, key: str | int) -> Any:
+    if isinstance(value, dict):
+        return value.get(key, value.get(str(key)))
+    if not isinstance(value, list):
+        return value if key in (0, -1) else None
+    return value[key] if isinstance(key, int) and -len(value) <= key < len(value) else None

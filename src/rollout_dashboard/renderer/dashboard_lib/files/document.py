@@ -1,0 +1,214 @@
+"""Stream the records out of JSON documents of any size."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from .. import fieldpath, limits
+from ..fieldpath import Wild
+from .lines import DECODER, decode_value
+from .record import POSITION_STRIDE, Problem, Record, Unreadable
+from .streams import read_text, too_large
+
+_WINDOW = 1 << 18
+_FILLER = re.compile(r"(?:[ \t\r\n,]+|(?://|#)[^\n]*\n)*")
+_FIRST_KEY = re.compile(r'\{\s*"[^"\n]{1,100}"\s*:')
+_LONGEST_TOKEN = 12  # an error this near the window's end may only be a token cut in two
+
+
+class _Malformed(Exception):
+    pass
+
+
+class _Cursor:
+    """A sliding window over a stream, as Latin-1 so that positions are byte offsets."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._text = ""
+        self._at = 0
+        self._window_offset = 0
+        self._line, self._counted_to = 1, 0
+        self._grow()
+        if self._text.startswith(codecs.BOM_UTF8.decode("latin-1")):
+            self._at = 3
+
+    @property
+    def offset(self) -> int:
+        return self._window_offset + self._at
+
+    @property
+    def line(self) -> int:
+        self._line += self._text.count("\n", self._counted_to, self._at)
+        self._counted_to = self._at
+        return self._line
+
+    def peek(self) -> str:
+        """The next character that matters; empty at the end."""
+        while True:
+            filler = _FILLER.match(self._text, self._at)
+            self._at = filler.end() if filler else self._at
+            char = self._text[self._at : self._at + 1]
+            if char not in ("", "/", "#") or not self._grow():
+                return char
+
+    def take(self, expected: str) -> bool:
+        if not (char := self.peek()):
+            raise EOFError
+        self._at += char == expected
+        return char == expected
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, stop = DECODER.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                near_end = len(self._text) - error.pos < _LONGEST_TOKEN
+                if near_end or error.msg.startswith("Unterminated"):
+                    if self._grow():
+                        continue
+                    if not self._text[error.pos :].rstrip().endswith(("]", "}")) or not near_end:
+                        raise EOFError from None
+                raise _Malformed(error.msg) from None
+            except RecursionError:
+                raise _Malformed("nested too deeply") from None
+            if len(self._text) - stop < _LONGEST_TOKEN:
+                length = stop - self._at
+                self._grow()
+                if isinstance(value, (int, float)):
+                    value, stop = DECODER.raw_decode(self._text, self._at)
+                    length = stop - self._at
+                stop = self._at + length
+            span, self._at = self._text[self._at : stop], stop
+            return value if span.isascii() else decode_value(span.encode("latin-1"))
+
+    def skip_damaged_record(self) -> bool:
+        """Move to the next object that opens like this one: same indentation, same first key."""
+        opening = _FIRST_KEY.match(self._text, self._at)
+        if not opening:
+            return False
+        self._at += 1
+        while (found := self._text.find(opening[0], self._at)) < 0:
+            self._at = max(self._at, len(self._text) - len(opening[0]))
+            if not self._grow():
+                return False
+        self._at = found
+        return True
+
+    def _grow(self) -> bool:
+        kept = len(self._text) - self._at
+        if kept > limits.RECORD_BYTES:
+            raise too_large(limits.RECORD_BYTES)
+        block = self._stream.read(min(max(_WINDOW, 2 * kept), limits.RECORD_BYTES + 1 - kept))
+        if block:
+            self._line, self._counted_to = self.line, 0
+            self._window_offset += self._at
+            self._text, self._at = self._text[self._at :] + block.decode("latin-1"), 0
+        return bool(block)
+
+
+class DocumentReader:
+    """Records at a path in each document of a stream.
+
+    Without a path, an array gives its items and anything else is one record. A record's
+    `parent` holds the enclosing fields met so far. Fields that follow the records are known
+    only afterwards: pass one reading's `parents` to a second to have them from the start.
+    """
+
+    def __init__(
+        self,
+        stream: IO[bytes],
+        path: str | None = None,
+        parents: dict[int, dict[str, Any]] | None = None,
+    ) -> None:
+        self._cursor = _Cursor(stream)
+        self._path = None if path is None else fieldpath.parse(path)
+        self._count = 0
+        self.parents = parents or {}  # each enclosing object's other fields, by its offset
+
+    def __iter__(self) -> Iterator[Record | Problem]:
+        cursor = self._cursor
+        try:
+            while first := cursor.peek():
+                default = (Wild.ITEMS,) if first == "[" else ()
+                yield from self._walk(default if self._path is None else self._path, (), None)
+        except EOFError:
+            reason = "The document is incomplete. The rest is read once written."
+            yield Problem(reason, cursor.line, waiting=True)
+        except _Malformed as error:
+            reason = f"Not JSON from here on: {error}. Correct it to read the rest."
+            yield Problem(reason, cursor.line)
+        except Unreadable as error:
+            yield Problem(str(error), cursor.line)
+
+    def _walk(
+        self, path: fieldpath.Path, keys: fieldpath.Binding, parent: dict[str, Any] | None
+    ) -> Iterator[Record | Problem]:
+        opening = self._cursor.peek()
+        if not path:
+            yield self._record(keys, parent)
+        elif opening == "[" and not isinstance(path[0], str):
+            self._cursor.take("[")
+            number = 0
+            while not self._cursor.take("]"):
+                if isinstance(path[0], Wild):
+                    yield from self._walk(path[1:], (*keys, number), parent)
+                elif path[0] == number:
+                    yield from self._walk(path[1:], keys, parent)
+                else:
+                    self._cursor.value()
+                number += 1
+        elif opening == "{":
+            yield from self._walk_object(path, keys, parent)
+        else:
+            self._cursor.value()
+
+    def _walk_object(
+        self, path: fieldpath.Path, keys: fieldpath.Binding, parent: dict[str, Any] | None
+    ) -> Iterator[Record | Problem]:
+        cursor = self._cursor
+        own = self.parents.setdefault(cursor.offset, {})
+        cursor.take("{")
+        while not cursor.take("}"):
+            key = cursor.value()
+            if not isinstance(key, str) or not cursor.take(":"):
+                raise _Malformed("expected a key and a colon")
+            enclosing = {**parent, **own} if parent else own
+            if isinstance(path[0], Wild):
+                if len(path) == 1 and cursor.peek() not in ("{", "["):
+                    own[key] = cursor.value()
+                else:
+                    yield from self._walk(path[1:], (*keys, key), enclosing)
+            elif (step := fieldpath.step_into({key: None}, path))[0] is not None:
+                yield from self._walk(step[1], keys, enclosing)
+            else:
+                own[key] = cursor.value()
+
+    def _record(self, keys: fieldpath.Binding, parent: dict[str, Any] | None) -> Record | Problem:
+        cursor = self._cursor
+        start, line, position = cursor.offset, cursor.line, self._count * POSITION_STRIDE
+        self._count += 1
+        try:
+            value = cursor.value()
+        except _Malformed as error:
+            if not cursor.skip_damaged_record():
+                raise
+            return Problem(f"Not JSON: {error}. Correct or delete this record.", line)
+        return Record(value, position, line, start, cursor.offset - start, keys, parent)
+
+
+def read_json(path: Path, limit: int = limits.RECORD_BYTES) -> Any:
+    """A file that is one JSON value. Raises EOFError while it is half-written."""
+    text = read_text(path, limit)
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        if len(text.rstrip()) - error.pos < _LONGEST_TOKEN or error.msg.startswith("Unterminated"):
+            raise EOFError from None
+        raise Unreadable(f"Not JSON: {error.msg} at line {error.lineno}. Correct it.") from None
