@@ -1,0 +1,1 @@
+"""The run's context: metrics and config."""

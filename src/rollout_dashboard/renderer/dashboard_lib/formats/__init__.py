@@ -1,0 +1,1 @@
+"""Records to rollouts: one module per format, named in `table.py`."""

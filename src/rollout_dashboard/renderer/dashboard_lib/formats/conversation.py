@@ -1,0 +1,198 @@
+"""Formats whose text is at paths in a record.
+
+`conversation_list`, `turn_text` and `raw_text` have the whole exchange in `content`.
+`prompt_completion` has it in two fields. Each field may hold text or messages in any dialect.
+"""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from ..fieldpath import Binding
+from ..files.record import Record
+from ..manifest import Source
+from ..rollout import Message, Rollout, is_policy
+from . import templates
+from .base import Converter, RecordFormat
+from .dialects import decoded, is_conversation, is_message, normalise, text_of
+from .fields import Fields
+from .markup import recognise_markup
+
+
+def structured(value: Any, role: str) -> list[Message] | None:
+    """The messages that a value holds, or None if it is plain text or data."""
+    if isinstance(value, str):
+        value = decoded(value) if value[:1] == "[" else value
+    if isinstance(value, list) and (not value or is_conversation(value)):
+        return normalise(value, role)
+    if isinstance(value, dict) and is_message(value):
+        return normalise([value], role)
+    return None
+
+
+def transcript(value: Any) -> list[Message]:
+    """A whole exchange: messages, a flattened template, or only the model's text."""
+    if (messages := structured(value, "assistant")) is not None:
+        return messages
+    if isinstance(value, list):
+        return _alternating(value)
+    text = text_of(value)
+    if template := templates.find_template(text):
+        return template(text, "system")
+    return templates.split_completion(text, None)
+
+
+def prompt_messages(value: Any) -> tuple[list[Message], templates.Splitter | None]:
+    """What the model was given, and the template that it was written in."""
+    template = None
+    messages = structured(value, "user")
+    if messages is None:
+        text = text_of(value)
+        template = templates.find_template(text)
+        messages = template(text, "system") if template else []
+        if text and not template:
+            messages = [{"role": "user", "content": text}]
+    if messages and messages[-1] == {"role": "assistant", "content": ""}:
+        messages.pop()  # the template's cue for the model to speak
+    for message in messages:
+        if message["role"] == "assistant":
+            message["context"] = True
+    return messages, template
+
+
+def opening(
+    fields: Fields, record: Record, binding: Binding
+) -> tuple[list[Message], templates.Splitter | None]:
+    """The system prompt and the prompt, from the fields that name them."""
+    system = fields.optional("content_system", record, binding)
+    messages = normalise([{"role": "system", "content": system}]) if system else []
+    template = None
+    if "content_prompt" in fields.get:
+        for value in _parts(
+            fields, "content_prompt", fields.get["content_prompt"](record, binding)
+        ):
+            more, template = prompt_messages(value)
+            messages += more
+    return messages, template
+
+
+def _parts(fields: Fields, name: str, value: Any) -> list[Any]:
+    """A field given as several paths is read in order, with neighbouring texts joined."""
+    if not isinstance(fields.source.fields[name], list):
+        return [value]
+    if all(part is None or isinstance(part, str) for part in value):
+        return ["\n\n".join(filter(None, value))]
+    return [part for part in value if part is not None]
+
+
+def _alternating(turns: list[Any]) -> list[Message]:
+    """Turns without roles: (prompt, reply) pairs, or texts that start with the user's."""
+    flat = [text for turn in turns for text in (turn if isinstance(turn, list) else [turn])]
+    roles = itertools.cycle(("user", "assistant") if len(flat) > 1 else ("assistant",))
+    return [recognise_markup({"role": next(roles), "content": text_of(text)}) for text in flat]
+
+
+def _numbered_turns(value: Any) -> list[Message]:
+    messages = templates.NUMBERED_TURNS(text_of(value), "system")
+    speakers = [message for message in messages if message["role"] != "system"]
+    if not speakers:
+        return transcript(value)
+    if not any(map(is_policy, messages)):
+        # No label names the model: it answers a user, or else it moves first.
+        policy = next((m["name"] for m in speakers if "name" in m), None)
+        for message in speakers:
+            if policy and message.get("name") == policy:
+                message["role"] = "assistant"
+    return messages
+
+
+def _completion(fields: Fields, record: Record, binding: Binding) -> list[Message]:
+    value = fields.require("content_completion", record, binding)
+    prompt = fields.optional("content_prompt", record, binding)
+    if _is_texts(prompt) and _is_texts(value) and not _is_joined(fields):
+        pairs = itertools.zip_longest(prompt, value)
+        return _interleaved(pairs, ("user", "assistant"))
+    messages, template = opening(fields, record, binding)
+    if "content_observations" in fields.get and isinstance(value, list):
+        observations = fields.get["content_observations"](record, binding) or []
+        if len(observations) > len(value):  # the first one is what the model started from
+            messages.append({"role": "user", "content": text_of(observations[0])})
+            observations = observations[1:]
+        pairs = itertools.zip_longest(value, observations)
+        return messages + _interleaved(pairs, ("assistant", "tool"))
+    for part in _parts(fields, "content_completion", value):
+        if (said := structured(part, "assistant")) is not None:
+            messages += said
+        else:
+            for turn in part if _is_texts(part) else [part]:
+                messages += templates.split_completion(text_of(turn), template)
+    return messages
+
+
+def _is_joined(fields: Fields) -> bool:
+    specs = fields.source.fields
+    return isinstance(specs["content_prompt"], list) or "content_observations" in specs
+
+
+def _is_texts(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(item, str) for item in value)
+        and not is_conversation(value)
+    )
+
+
+def _interleaved(pairs: Any, roles: tuple[str, str]) -> list[Message]:
+    return [
+        recognise_markup({"role": role, "content": text_of(text)})
+        for pair in pairs
+        for role, text in zip(roles, pair, strict=True)
+        if text is not None
+    ]
+
+
+def _add_reasoning(messages: list[Message], value: Any) -> None:
+    turns = [message for message in messages if is_policy(message)]
+    for message, thought in zip(turns, value if isinstance(value, list) else [value], strict=False):
+        if thought:
+            message["reasoning"] = text_of(thought)
+
+
+def _converter(root: Path, source: Source, path: str) -> Converter:
+    fields = Fields(root, source, path)
+    read = _numbered_turns if source.format == "turn_text" else transcript
+    has_opening = "content_system" in fields.get or "content_prompt" in fields.get
+    is_split = source.format == "prompt_completion"
+    is_one_list = source.format == "conversation_list" and isinstance(source.fields["content"], str)
+
+    def whole_exchange(record: Record, binding: Binding) -> list[Message]:
+        value = fields.require("content", record, binding)
+        if is_one_list and type(value) is list and value and _is_chat(value[0]):
+            messages = normalise(value)
+        else:
+            messages = [m for part in _parts(fields, "content", value) for m in read(part)]
+        if has_opening:
+            given = {(message["role"], message["content"]) for message in messages[:2]}
+            before = opening(fields, record, binding)[0]
+            messages[:0] = [m for m in before if (m["role"], m["content"]) not in given]
+        return messages
+
+    def build(record: Record, binding: Binding) -> Rollout:
+        messages = (
+            _completion(fields, record, binding) if is_split else whole_exchange(record, binding)
+        )
+        if "content_reasoning" in fields.get:
+            _add_reasoning(messages, fields.get["content_reasoning"](record, binding))
+        return Rollout(0, messages)
+
+    return fields.converter(build)
+
+
+def _is_chat(item: Any) -> bool:
+    return type(item) is dict and "role" in item
+
+
+FORMAT = RecordFormat(_converter)

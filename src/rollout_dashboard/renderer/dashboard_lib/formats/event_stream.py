@@ -1,0 +1,174 @@
+"""A log of typed events, in which concurrent rollouts interleave and some never end."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .. import fieldpath
+from ..files.containers import Container, is_seekable, read_records, sniff
+from ..files.lines import LineReader, decode_value
+from ..files.record import Problem, Record
+from ..files.streams import open_stored
+from ..manifest import Source, suggestion
+from ..rollout import Message, Rollout
+from .base import Checkpoint, Item, Unit, UnitFormat
+from .conversation import prompt_messages
+from .dialects import normalise, text_of, tool_call
+from .fields import Fields
+from .values import to_label
+
+_ENDINGS = ("rollout_end", "rollout_complete", "rollout_done", "episode_end")
+_TEXT_KEYS = ("content", "text", "result", "output", "message", "preview")
+_SPEAKERS = {"assistant": "assistant", "user": "user", "system": "system", "env": "user"}
+_DEFAULT_FIELDS = {"id": "rollout_id", "score": "reward", "step": "step"}
+# An ended rollout may still get a late event, such as its reward.
+_ENDED_KEPT = 512
+
+
+@dataclass
+class _Episode:
+    position: int
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    ended: bool = False
+    events: list[dict[str, Any]] | None = None  # None: unchanged since the last reading
+
+
+def kind_of(event: dict[str, Any]) -> str:
+    return str(event.get("type") or event.get("event") or "")
+
+
+class _Assembler:
+    """Collects events by rollout, holding only the open rollouts and the latest ended ones."""
+
+    def __init__(self, root: Path, source: Source, unit: Unit) -> None:
+        given = {name: spec for name, spec in source.fields.items() if name != "content"}
+        source = dataclasses.replace(source, fields=_DEFAULT_FIELDS | given)
+        self._fields = Fields(root, source, unit.path)
+        self._file = root / unit.path
+        saved = unit.resume["episodes"] if unit.resume else {}
+        self._episodes = {name: _Episode(*state) for name, state in saved.items()}
+        self._ended = dict.fromkeys(name for name, e in self._episodes.items() if e.ended)
+        self._stray: Record | None = None
+
+    def add(self, record: Record) -> Iterator[Rollout]:
+        event = record.value
+        name = to_label(self._fields.get["id"](record, ())) if isinstance(event, dict) else None
+        if name is None:  # about the run, not a rollout
+            if isinstance(event, dict) and kind_of(event).startswith("rollout_"):
+                self._stray = self._stray or record
+            return
+        if name in self._ended and kind_of(event).endswith("_start"):
+            yield from self._release(name)  # the id is being used again
+        episode = self._episodes.setdefault(name, _Episode(record.position))
+        if episode.events is None:
+            episode.events = self._earlier_events(episode)
+        if record.length and episode.spans and episode.spans[-1][0] == record.start:
+            return  # a last line without its newline, read again
+        episode.events.append(event)
+        episode.spans.append((record.start, record.length))
+        if kind_of(event) in _ENDINGS:
+            episode.ended = True
+            self._ended[name] = None
+            if len(self._ended) > _ENDED_KEPT:
+                yield from self._release(next(iter(self._ended)))
+
+    def finish(self) -> Iterator[Rollout | Problem]:
+        for episode in self._episodes.values():
+            yield from self._rollout(episode)
+        if self._stray and not self._episodes:
+            spec = self._fields.source.fields["id"]
+            hint = suggestion(str(spec), self._stray.value)
+            yield Problem(f"No event has {spec!r}. Correct fields.id.{hint}", self._stray.line)
+
+    def state(self) -> dict[str, Any]:
+        return {name: [e.position, e.spans, e.ended] for name, e in self._episodes.items()}
+
+    def _release(self, name: str) -> Iterator[Rollout]:
+        del self._ended[name]
+        return self._rollout(self._episodes.pop(name))
+
+    def _earlier_events(self, episode: _Episode) -> list[dict[str, Any]]:
+        events: list[dict[str, Any]] = []
+        if episode.spans:
+            with open_stored(self._file) as stream:
+                for start, length in episode.spans:
+                    stream.seek(start)
+                    events.append(decode_value(stream.read(length)))
+        return events
+
+    def _rollout(self, episode: _Episode) -> Iterator[Rollout]:
+        if not episode.events:
+            return
+        messages: list[Message] = []
+        facts: dict[str, Any] = {}
+        for event in episode.events:
+            is_turn = _add_event(messages, event)
+            about = {k: v for k, v in event.items() if v is not None and k not in ("type", "event")}
+            if is_turn:  # a turn's own reward or step number yields to the rollout's
+                labels = ("step", "task", "reward", *self._label_keys())
+                facts = {k: about[k] for k in labels if k in about} | facts
+            else:
+                facts |= about
+        record = Record(facts, episode.position)
+        if not self._fields.keeps(record):
+            return
+        meta = {name: value for name, value in facts.items() if name != "prompt"}
+        if not episode.ended:
+            meta["unfinished"] = True
+        rollout = Rollout(episode.position, messages, meta=meta, raw=episode.events)
+        self._fields.label(rollout, record)
+        yield rollout
+
+    def _label_keys(self) -> list[str]:
+        specs = (spec for spec in self._fields.source.fields.values() if isinstance(spec, str))
+        return [str(path[0]) for path in map(fieldpath.parse, specs) if path]
+
+
+def _add_event(messages: list[Message], event: dict[str, Any]) -> bool:
+    """Add what an event says. Returns whether it was a turn, rather than news of the rollout."""
+    kind = kind_of(event)
+    text = next((event[key] for key in _TEXT_KEYS if event.get(key) is not None), None)
+    if kind == "tool_call":
+        if not messages or messages[-1]["role"] != "assistant" or "context" in messages[-1]:
+            messages.append({"role": "assistant", "content": ""})
+        messages[-1].setdefault("tool_calls", []).append(tool_call(event))
+    elif kind in ("tool_result", "tool_response", "observation"):
+        result = {**event, "role": "tool", "content": text_of(text), "name": event.get("tool")}
+        messages.extend(normalise([result]))
+    elif role := event.get("role") or _SPEAKERS.get(kind.partition("_")[0]):
+        if text is None and not event.get("tool_calls") and role != "assistant":
+            return False
+        messages.extend(normalise([{**event, "role": role, "content": text}]))
+    else:
+        if event.get("prompt") and not messages:
+            messages.extend(prompt_messages(event["prompt"])[0])
+        return False
+    return True
+
+
+def _read(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
+    file = root / unit.path
+    assembler = _Assembler(root, source, unit)
+    if source.records or sniff(file) is not Container.LINES or not is_seekable(file):
+        for item in read_records(file, source.records):
+            yield from assembler.add(item) if isinstance(item, Record) else [item]
+        yield from assembler.finish()
+        return
+    offset, lines = (unit.resume["offset"], unit.resume["lines"]) if unit.resume else (0, 0)
+    with open_stored(file) as stream:
+        stream.seek(offset)
+        reader = LineReader(stream, offset)
+        reader.lines = lines
+        for item in reader:
+            yield from assembler.add(item) if isinstance(item, Record) else [item]
+    yield from assembler.finish()
+    yield Checkpoint(
+        {"offset": reader.offset, "lines": reader.lines, "episodes": assembler.state()}
+    )
+
+
+FORMAT = UnitFormat(_read)

@@ -1,0 +1,242 @@
+"""Apply a source's `fields`, `where`, `unique` and `join` to records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from .. import fieldpath
+from ..fieldpath import Binding
+from ..files.containers import read_records
+from ..files.record import POSITION_STRIDE, Record, Unreadable
+from ..files.streams import without_compression
+from ..manifest import CONTENT_FIELDS, Source, suggestion
+from ..rollout import Rollout, digest, prompt_digest
+from .base import Converter
+from .metadata import leftovers
+from .values import step_from_path, to_label, to_number, to_score, to_step
+
+Getter = Callable[[Record, Binding], Any]
+# What a format does: one sample's messages and anything else that only it knows.
+Builder = Callable[[Record, Binding], Rollout]
+
+_ALTERNATIVES = re.compile(r"(?<!\\)\|")
+_SHOWN_APART = ("id", "score", "step", "group", "task", "advantage", "reference", "rewards")
+
+
+class Fields:
+    """A source's field paths, compiled for one file."""
+
+    def __init__(self, root: Path, source: Source, path: str) -> None:
+        self.source = source
+        self._file = without_compression(path)
+        self._joined = _joined_records(root, source)
+        specs = {name: spec for name, spec in source.fields.items() if not isinstance(spec, bool)}
+        self.get: dict[str, Getter] = {name: self._compile(spec) for name, spec in specs.items()}
+        self._where = [(self._compile(name), value) for name, value in source.where.items()]
+        self._unique = self._compile(source.unique) if source.unique else None
+        self._path_step = step_from_path(path) if source.fields.get("step_from_path") else None
+        self._group_by_prompt = bool(source.fields.get("group_by_prompt"))
+        content = [p for name in reversed(CONTENT_FIELDS) for p in paths_of(specs.get(name))]
+        self._fan_out = next((p for p in content if fieldpath.fans_out(p)), None)
+        shown = [p for name in _SHOWN_APART for p in paths_of(specs.get(name))]
+        self._summed = paths_of(specs["score"]) if isinstance(specs.get("score"), list) else []
+        self._leftovers = leftovers(content, shown)
+
+    def converter(self, build: Builder, *, keep_leftovers: bool = True) -> Converter:
+        """Turn records into rollouts: one per sample, each built and then labelled."""
+
+        def convert(record: Record) -> list[Rollout]:
+            if self._fan_out is None and not self._where:
+                return [finish(record, (), 0)]
+            return [
+                finish(record, binding, number)
+                for number, binding in enumerate(self._samples(record))
+                if self.keeps(record, binding)
+            ]
+
+        def finish(record: Record, binding: Binding, number: int) -> Rollout:
+            rollout = build(record, binding)
+            rollout.position = record.position + number
+            rollout.raw = record.value
+            if keep_leftovers:
+                rest = self._leftovers(record, binding)
+                rollout.meta = {**rest, **rollout.meta} if rollout.meta else rest
+            self.label(rollout, record, binding)
+            return rollout
+
+        return convert
+
+    def keeps(self, record: Record, binding: Binding = ()) -> bool:
+        return all(_satisfies(get(record, binding), wanted) for get, wanted in self._where)
+
+    def label(self, rollout: Rollout, record: Record, binding: Binding = ()) -> None:
+        """Set id, step, group, task and score. What the record lacks stays as it was."""
+        get = self.get
+        if "id" in get:
+            value = get["id"](record, binding)
+            rollout.id = value if type(value) is str else to_label(value) or rollout.id
+        if self._path_step is not None:
+            rollout.step = self._path_step
+        elif "step" in get and (value := get["step"](record, binding)) is not None:
+            is_ready = type(value) is int and abs(value) < 1 << 53
+            rollout.step = value if is_ready else to_step(value)
+        if "score" in get:
+            self._score(rollout, record, binding)
+        if "group" in get:
+            rollout.group = to_label(get["group"](record, binding)) or rollout.group
+        if "task" in get:
+            rollout.task = to_label(get["task"](record, binding)) or rollout.task
+        if self._group_by_prompt and rollout.group is None:
+            rollout.group = prompt_digest(rollout.messages)
+        rollout.task = rollout.task or prompt_digest(rollout.messages) or rollout.group
+        for name in "reference", "rewards", "advantage":
+            if name in get and (value := get[name](record, binding)) not in (None, ""):
+                rollout.meta[name] = self._named_parts(name, value)
+        if self._unique and (identity := to_label(self._unique(record, binding))):
+            rollout.identity = identity
+
+    def optional(self, name: str, record: Record, binding: Binding) -> Any:
+        return self.get[name](record, binding) if name in self.get else None
+
+    def require(self, name: str, record: Record, binding: Binding) -> Any:
+        """A content field's value. Null is a value; a field that is not there is a mistake."""
+        value = self.get[name](record, binding)
+        if value is None and not any(
+            _is_present(record.value, path, binding) for path in paths_of(self.source.fields[name])
+        ):
+            raise self._missing(name, record)
+        return value
+
+    def _missing(self, name: str, record: Record) -> Unreadable:
+        spec = self.source.fields[name]
+        if not isinstance(record.value, dict):
+            return Unreadable(f"This is not a record with a {spec!r} field. Correct or delete it.")
+        return Unreadable(
+            f"This record has no {spec!r}. If none has, correct fields.{name} in run.json."
+            + suggestion(str(spec), field_names(record.value))
+        )
+
+    def _samples(self, record: Record) -> list[Binding]:
+        if self._fan_out is None:
+            return [()]
+        samples = list(fieldpath.bindings(record.value, self._fan_out))
+        if not samples and self.keeps(record):
+            name = next(n for n in reversed(CONTENT_FIELDS) if n in self.get)
+            if fieldpath.get(record.value, self._fan_out[:1]) is None:
+                raise self._missing(name, record)
+            raise Unreadable("This record's list of samples is empty.")
+        if len(samples) > POSITION_STRIDE:
+            raise Unreadable(f"Over {POSITION_STRIDE} samples in one record. Use `records`.")
+        return samples
+
+    def _score(self, rollout: Rollout, record: Record, binding: Binding) -> None:
+        value = self.get["score"](record, binding)
+        score = value if type(value) is float and value - value == 0 else to_score(value)
+        if score is not None:
+            rollout.score = score
+        elif value not in (None, ""):
+            rollout.meta["score_as_logged"] = value
+        if self._summed or isinstance(value, dict):
+            rollout.meta.setdefault("rewards", self._named_parts("score", value))
+
+    def _named_parts(self, name: str, value: Any) -> Any:
+        spec = self.source.fields[name]
+        if name == "advantage":
+            return to_number(value[0] if isinstance(value, list) and value else value)
+        return dict(zip(map(str, spec), value, strict=True)) if isinstance(spec, list) else value
+
+    def _compile(self, spec: Any) -> Getter:
+        if isinstance(spec, list):
+            parts = [self._compile(part) for part in spec]
+            return lambda record, binding: [get(record, binding) for get in parts]
+        if isinstance(spec, dict):
+            whole = self._compile(spec["path"])
+            return lambda record, binding: _cut(to_label(whole(record, binding)), spec)
+        if len(names := _ALTERNATIVES.split(spec)) > 1:
+            options = [self._compile(name) for name in names]
+            return lambda record, binding: next(
+                (value for get in options if (value := get(record, binding)) is not None), None
+            )
+        path = fieldpath.parse(spec)
+        if spec.startswith("$") and path and (virtual := self._virtual(path[0])):
+            return lambda record, binding: fieldpath.get(virtual(record, binding), path[1:])
+
+        def get(record: Record, binding: Binding) -> Any:
+            value = record.value
+            if type(value) is dict and spec in value:
+                return value[spec]
+            return fieldpath.get(value, path, binding)
+
+        return get
+
+    def _virtual(self, name: fieldpath.Token) -> Getter | None:
+        """Values that are about a record rather than in it."""
+        file = PurePosixPath(self._file)
+        parts = [*file.parts[:-1], file.stem]
+        join_key = fieldpath.parse(self.source.join["on"]) if self.source.join else ()
+        getters: dict[fieldpath.Token, Getter] = {
+            "$path": lambda record, binding: parts,
+            "$keys": lambda record, binding: [*record.keys, *binding],
+            "$parent": lambda record, binding: record.parent,
+            "$position": lambda record, binding: digest(f"{file}:{record.position}", 4),
+            "$joined": lambda record, binding: self._joined.get(
+                to_label(fieldpath.get(record.value, join_key))
+            ),
+        }
+        return getters.get(name)
+
+
+def paths_of(spec: Any) -> list[fieldpath.Path]:
+    """Every path that a field's specification mentions."""
+    if isinstance(spec, list):
+        return [path for part in spec for path in paths_of(part)]
+    if isinstance(spec, dict):
+        return paths_of(spec["path"])
+    return [fieldpath.parse(name) for name in _ALTERNATIVES.split(spec)] if spec else []
+
+
+def field_names(value: dict[str, Any], depth: int = 2) -> Iterable[str]:
+    """The paths that a record offers, for suggestions."""
+    yield from map(str, value)
+    for name, inner in value.items():
+        if isinstance(inner, dict) and depth > 1:
+            yield from (f"{name}.{path}" for path in field_names(inner, depth - 1))
+
+
+def _is_present(value: Any, path: fieldpath.Path, binding: Binding) -> bool:
+    """Whether a path ends at, or runs into, an explicit null or empty list."""
+    for length, token in enumerate(path):
+        holder = fieldpath.get(value, path[:length], binding)
+        if holder is None or holder == []:
+            return length > 0
+        if isinstance(token, str) and (
+            not isinstance(holder, dict) or fieldpath.step_into(holder, path[length:])[0] is None
+        ):
+            return False
+    return True
+
+
+def _satisfies(value: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict) and "not" in wanted:
+        return not _satisfies(value, wanted["not"])
+    options = wanted if isinstance(wanted, list) else [wanted]
+    return any(to_label(value) == to_label(option) for option in options)
+
+
+def _cut(text: str | None, spec: dict[str, str]) -> str | None:
+    if text and "after" in spec:
+        text = text.partition(spec["after"])[2]
+    if text and "before" in spec:
+        text = text.partition(spec["before"])[0]
+    return text
+
+
+def _joined_records(root: Path, source: Source) -> dict[str | None, Any]:
+    if not source.join:
+        return {}
+    key = fieldpath.parse(source.join["on"])
+    records = (r.value for r in read_records(root / source.join["file"]) if isinstance(r, Record))
+    return {label: value for value in records if (label := to_label(fieldpath.get(value, key)))}

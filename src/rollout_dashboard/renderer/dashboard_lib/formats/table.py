@@ -1,0 +1,80 @@
+"""The table of formats, and the one way to read a unit of any of them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..files.containers import read_records
+from ..files.record import Problem, Record, problem_from
+from ..files.tree import Tree
+from ..manifest import Source
+from ..rollout import Rollout
+from .base import Converter, Item, RecordFormat, Unit, UnitFormat, files_of
+
+# Modules are imported on first use, which keeps start-up and workers quick.
+MODULES = {
+    "conversation_list": "conversation",
+    "turn_text": "conversation",
+    "raw_text": "conversation",
+    "prompt_completion": "conversation",
+    "preference_pair": "preference",
+    "event_stream": "event_stream",
+    "logtree_ast": "tinker",
+    "group_turns": "tinker",
+    "trajectory": "harbor",
+    "sft_dataset": "sft_dataset",
+    "verifiers_trace": "verifiers_trace",
+    "inspect_sample": "inspect_sample",
+    "lm_eval_sample": "lm_eval_sample",
+}
+
+
+def format_of(source: Source) -> RecordFormat | UnitFormat:
+    found: RecordFormat | UnitFormat = importlib.import_module(
+        f".{MODULES[source.format]}", __package__
+    ).FORMAT
+    return found
+
+
+def units_of(tree: Tree, source: Source) -> Iterable[Unit | Problem]:
+    reader = format_of(source)
+    return reader.units(tree, source) if isinstance(reader, UnitFormat) else files_of(tree, source)
+
+
+def read_unit(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
+    """Everything in a unit, lazily. No failure escapes: it becomes a Problem."""
+    reader = format_of(source)
+    try:
+        if isinstance(reader, UnitFormat):
+            yield from reader.read(root, source, unit)
+        else:
+            convert = reader.converter(root, source, unit.path)
+            for record in records_of(root, source, unit.path):
+                yield from converted(convert, record)
+    except Exception as error:
+        yield problem_from(error)
+
+
+def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Problem]:
+    uses_parent = "$parent" in repr((source.fields, source.where, source.unique))
+    found = False
+    for record in read_records(root / path, source.records, whole_parents=uses_parent):
+        found = True
+        yield record
+    if source.records and not found:
+        yield Problem(
+            f"Nothing is at {source.records!r} yet. If there should be, correct `records`.",
+            waiting=True,
+        )
+
+
+def converted(convert: Converter, record: Record | Problem) -> list[Rollout] | list[Problem]:
+    """A record's rollouts, or why it has none."""
+    if isinstance(record, Problem):
+        return [record]
+    try:
+        return convert(record)
+    except Exception as error:
+        return [problem_from(error, record.line)]

@@ -1,0 +1,93 @@
+"""Read scores, steps and labels from whatever a producer stored."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import Any
+
+_VERDICTS = {
+    **dict.fromkeys(("c", "true", "yes", "y", "pass", "passed", "correct", "success", "✓"), 1.0),
+    **dict.fromkeys(("i", "n", "false", "no", "fail", "failed", "incorrect", "wrong", "✗"), 0.0),
+    **dict.fromkeys(("failure", "loss", "lost"), 0.0),
+    **dict.fromkeys(("win", "won"), 1.0),
+    **dict.fromkeys(("p", "partial"), 0.5),
+}
+_TOTAL_KEYS = ("total", "total_reward", "score", "reward", "value", "overall")
+_GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
+_STEP_WORDS = r"global_?step|step|iteration|iter|update|round|checkpoint|ckpt|batch|epoch"
+_NAMED_STEP = re.compile(rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})", re.IGNORECASE)
+_DIGITS = re.compile(r"\d{1,15}")
+_LARGEST_STEP = 2**53
+
+
+def to_number(value: Any) -> float | None:
+    """A finite number, from a number, a boolean, or text such as `0,5`, `85%` or `1 234.5`."""
+    if isinstance(value, str):
+        text = value.strip().replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ")
+        if text.endswith("%"):
+            percent = to_number(text.rstrip("% "))
+            return None if percent is None else percent / 100
+        if grouped := _GROUPED_DIGITS.fullmatch(text):
+            text = text.replace(grouped[1], "")
+        value = None if "_" in text else text.replace(",", ".")
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def to_score(value: Any) -> float | None:
+    """A number or verdict as it is; a list summed; an object by its total, else summed."""
+    if isinstance(value, str):
+        verdict = _VERDICTS.get(value.strip().lower())
+        if verdict is not None:
+            return verdict
+    elif isinstance(value, dict):
+        total = next((key for key in _TOTAL_KEYS if key in value), None)
+        return to_score(value[total] if total else list(value.values()))
+    elif isinstance(value, list):
+        parts = [score for score in map(to_score, value) if score is not None]
+        return to_number(sum(parts)) if parts else None
+    return to_number(value)
+
+
+def to_step(value: Any) -> int | float | None:
+    """A number, or the number in a label such as `step_12`."""
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    number = None if isinstance(value, bool) else to_number(value)
+    if number is None and isinstance(value, str):
+        named = step_in_name(value)
+        digits = _DIGITS.findall(value)
+        return named if named is not None else int(digits[-1]) if digits else None
+    if number is None or abs(number) > _LARGEST_STEP:
+        return None
+    return int(number) if number.is_integer() else number
+
+
+def step_in_name(path: str) -> int | None:
+    """The number that follows a step-like word. The deepest wins; an epoch is the last resort."""
+    found = _NAMED_STEP.findall(path)
+    preferred = [pair for pair in found if pair[0].lower() not in ("epoch", "batch")] or found
+    return int(preferred[-1][1]) if preferred else None
+
+
+def step_from_path(path: str) -> int | None:
+    """What `step_from_path: true` means: a named step, else the path's last number."""
+    named = step_in_name(path)
+    digits = _DIGITS.findall(re.sub(r"(\.[A-Za-z]\w*)+$", "", path))
+    return named if named is not None else int(digits[-1]) if digits else None
+
+
+def to_label(value: Any) -> str | None:
+    """An id, group or task as text."""
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, list):
+        return "/".join(filter(None, map(to_label, value))) or None
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    return None if value is None else json.dumps(value, ensure_ascii=False, default=str)
