@@ -1,0 +1,1 @@
+"""Known frameworks. Each module only emits `run.json` entries."""
