@@ -1,0 +1,1 @@
+"""A disposable SQLite index of a run, with its query language and text search."""

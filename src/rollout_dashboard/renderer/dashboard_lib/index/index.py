@@ -1,0 +1,205 @@
+"""One run's index: kept in step with the files by workers, and queried from any thread."""
+
+from __future__ import annotations
+
+import queue
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..manifest import Source
+from .cache import Slot
+from .loader import Loader, find_matches
+from .pool import SLOW_REGEX, Pool
+from .query import AllOf, Filter, Node, QueryError, parse_query, terms_in
+from .schema import connect, scalar, transaction
+from .selection import Memo, Selection, rowid_of
+from .sql import Compiler
+from .terms import Term
+from .units import Survey, recipe_of, synchronise
+from .worker import Worker, WorkerDied
+
+NotedKeys = Callable[[Filter], Iterable[str]]
+_TERMS_KEPT = 256  # above the most that one query may have
+_ALIASED_FIELDS = ("id", "score", "step", "group", "task", "advantage")
+
+
+class Index:
+    def __init__(self, root: Path, noted: NotedKeys, *, temporary: bool = False) -> None:
+        self.survey = Survey()
+        self._root, self._noted = root, noted
+        self._slot = Slot(root, temporary=temporary)
+        self._pool = Pool(self._slot.path, root)
+        self._idle_connections: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
+        self._memo = Memo()
+        self._regex_worker, self._regex_lock = Worker(self._slot.path, root), threading.Lock()
+        self._aliases: dict[str, str] = {}
+        self._most_pending = 0
+        self._is_closed = False
+
+    @property
+    def failure(self) -> sqlite3.Error | None:
+        return self._pool.failure
+
+    def close(self, *, discard: bool = False) -> None:
+        self._is_closed = True
+        self._pool.close()
+        self._regex_worker.stop()
+        with suppress(queue.Empty):
+            while True:
+                self._idle_connections.get_nowait().close()
+        self._slot.release(discard=discard)
+
+    def synchronise(self, sources: Iterable[Source]) -> None:
+        """Look at the files, and start on whatever changed."""
+        recipes = {recipe_of(source): source for source in sources}
+        if recipes != self._pool.sources:
+            self._aliases = {
+                spec: name
+                for source in recipes.values()
+                for name in _ALIASED_FIELDS
+                if isinstance(spec := source.fields.get(name), str)
+            }
+            self._pool.sources = recipes
+        with self._connection() as db:
+            self.survey = synchronise(db, self._root, recipes)
+        self._pool.is_surveyed = True
+        self._pool.wake()
+
+    @contextmanager
+    def select(
+        self, query: str = "", *, client: str = "", patience: float = 0
+    ) -> Iterator[Selection]:
+        """What matches so far, after waiting up to `patience` seconds for all of it.
+
+        Text terms start a search, which goes on for as long as somebody keeps asking.
+        """
+        node, deadline = parse_query(query), time.monotonic() + patience
+        with self._connection() as db:
+            terms = self._register(db, list(terms_in(node)))
+            while True:
+                with transaction(db, "DEFERRED"):
+                    selection, is_busy = self._selection(db, node, terms, client)
+                    if selection.complete or time.monotonic() >= deadline:
+                        yield selection
+                        return
+                self._wait(is_busy, deadline)
+
+    def locate(self, chosen: Selection, rowids: list[int], limit: int) -> list[list[Any]]:
+        """Where the selection's text terms match in each rollout."""
+        if not any(term.is_regex for term in chosen.wanted):
+            rollouts = (chosen.loader.load(r) if chosen.wanted else None for r in rowids)
+            return [find_matches(r, chosen.wanted, limit) if r else [] for r in rollouts]
+        specs = dict(enumerate(term.spec for term in chosen.wanted))
+        with self._regex_lock:  # a runaway regex can be stopped only in a process of its own
+            try:
+                found: list[list[Any]] = self._regex_worker.ask(
+                    self._pool.sources, locate=rowids, terms=specs, limit=limit
+                )
+            except WorkerDied:
+                raise QueryError(SLOW_REGEX) from None
+        return found
+
+    def _wait(self, is_busy: Callable[[], bool], deadline: float) -> None:
+        with self._pool.changed:
+            self._pool.changed.wait_for(
+                lambda: not is_busy(), min(1.0, max(0, deadline - time.monotonic()))
+            )
+        time.sleep(0.002)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if self.failure or self._is_closed:
+            raise self.failure or sqlite3.OperationalError("the index was closed")
+        try:
+            db = self._idle_connections.get_nowait()
+        except queue.Empty:
+            db = connect(self._slot.path)
+        try:
+            yield db
+        finally:
+            if self._idle_connections.qsize() < 4 and not self._is_closed:
+                self._idle_connections.put(db)
+            else:
+                db.close()
+
+    def _register(self, db: sqlite3.Connection, terms: list[Term]) -> dict[Term, int]:
+        """Each term's id. Hits are kept, so asking again only searches what is new."""
+        find = "SELECT id FROM terms WHERE spec = ?"
+        if any(scalar(db, find, (term.spec,)) is None for term in terms):
+            with transaction(db):
+                oldest = scalar(db, f"SELECT max(id) - {_TERMS_KEPT} FROM terms") or 0
+                for table, column in ("hits", "term"), ("scanned", "term"), ("terms", "id"):
+                    db.execute(f"DELETE FROM {table} WHERE {column} <= ?", (oldest,))
+                specs = [(term.spec,) for term in terms]
+                db.executemany("INSERT OR IGNORE INTO terms VALUES (NULL, ?)", specs)
+        return {term: scalar(db, find, (term.spec,)) for term in terms}
+
+    def _selection(
+        self, db: sqlite3.Connection, node: Node, terms: dict[Term, int], client: str
+    ) -> tuple[Selection, Callable[[], bool]]:
+        if self.failure:
+            raise self.failure
+        version = scalar(db, "SELECT version FROM state")
+        pending, jobs = db.execute("SELECT total(bytes), count(*) FROM jobs").fetchone()
+        is_indexed = not jobs and not scalar(db, "SELECT 1 FROM unsettled")
+        self._most_pending = max(self._most_pending, pending) if jobs else 0
+        progress = 1 - pending / self._most_pending if self._most_pending else 1.0
+        compiler = Compiler(terms.__getitem__, lambda f: self._rowids(db, f), self._aliases)
+        where, searched, unsearched = compiler.where(node), 0, []
+        is_busy = self._pool.is_indexing
+        if terms:
+            scanned = [f"IN (SELECT chunk FROM scanned WHERE term = {n})" for n in terms.values()]
+            chunks = self._chunks_to_search(db, node, compiler, scanned)
+            unsearched = [(chunk, size) for chunk, size, is_done in chunks if not is_done]
+            searched = len(chunks) - len(unsearched)
+            search = self._pool.search({n: term for term, n in terms.items()}, unsearched, client)
+            if search.error:
+                raise QueryError(search.error)
+            if unsearched:  # what has not been searched is neither a match nor its opposite
+                where += "".join(f" AND r.chunk {test}" for test in scanned)
+                progress *= searched / len(chunks)
+                is_busy = search.is_busy
+        selection = Selection(
+            db=db,
+            where=where,
+            compiler=compiler,
+            loader=Loader(db, self._root, self._pool.sources),
+            wanted=list(dict.fromkeys(terms_in(node, wanted_only=True))),
+            version=version,
+            searched=searched,
+            complete=is_indexed and not unsearched,
+            progress=progress,
+            memo=self._memo,
+        )
+        return selection, is_busy
+
+    def _chunks_to_search(
+        self, db: sqlite3.Connection, node: Node, compiler: Compiler, scanned: list[str]
+    ) -> list[tuple[int, int, bool]]:
+        """Newest first, and only those in which the query's field filters leave a rollout."""
+        filters = AllOf(tuple(_field_conditions(node)))
+        relevant = "first IS NOT NULL"
+        if filters.parts:
+            relevant = f"id IN (SELECT chunk FROM rollouts r WHERE {compiler.where(filters)})"
+        is_done = " AND ".join(f"id {test}" for test in scanned)
+        return db.execute(
+            f"SELECT id, bytes, {is_done} FROM chunks WHERE {relevant} ORDER BY unit DESC, start DESC",
+            compiler.params,
+        ).fetchall()
+
+    def _rowids(self, db: sqlite3.Connection, node: Filter) -> list[int]:
+        keys = node.text.split(",") if node.field == "key" else self._noted(node)
+        return [rowid for key in keys if (rowid := rowid_of(db, key)) is not None]
+
+
+def _field_conditions(node: Node) -> Iterator[Node]:
+    if isinstance(node, AllOf):
+        for part in node.parts:
+            yield from _field_conditions(part)
+    elif not any(terms_in(node)):
+        yield node

@@ -1,0 +1,86 @@
+"""Fetch whole rollouts by rowid, and find where terms match them."""
+
+from __future__ import annotations
+
+import itertools
+import sqlite3
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ..files.record import Unreadable
+from ..files.streams import open_stored
+from ..formats.base import Converter
+from ..formats.table import read_unit
+from ..manifest import Source
+from ..rollout import Rollout
+from .bodies import rollouts_in, unpack
+from .ingest import converter_of
+from .schema import POSITION_BITS, POSITION_MASK, scalar
+from .terms import Term
+from .units import ARRAY, CACHED, StoredUnit, load_unit
+
+_CONTEXT_BEFORE, _CONTEXT_AFTER, _LONGEST_MATCH = 40, 140, 200
+_MOST_MATCHES = 500
+
+
+class Loader:
+    """Short-lived: it remembers each unit that it has met."""
+
+    def __init__(self, db: sqlite3.Connection, root: Path, sources: dict[str, Source]) -> None:
+        self._db, self._root, self._sources = db, root, sources
+        self._units: dict[int, StoredUnit | None] = {}
+        self._converters: dict[int, Converter] = {}
+
+    def unit_of(self, rowid: int) -> StoredUnit | None:
+        number = rowid >> POSITION_BITS
+        if number not in self._units:
+            self._units[number] = load_unit(self._db, self._sources, number)
+        return self._units[number]
+
+    def load(self, rowid: int) -> Rollout | None:
+        """A rollout's messages, meta and detail. None if its file has changed meanwhile."""
+        stored, position = self.unit_of(rowid), rowid & POSITION_MASK
+        if stored is None:
+            return None
+        if stored.storage == CACHED:
+            body = scalar(self._db, "SELECT body FROM bodies WHERE rowid = ?", (rowid,))
+            return None if body is None else unpack(zlib.decompress(body), position)
+        span = self._db.execute("SELECT start, length FROM details WHERE rowid = ?", (rowid,))
+        try:
+            start, length = span.fetchone() or (0, 0)
+            with open_stored(self._root / stored.unit.path) as stream:
+                stream.seek(start)
+                data = stream.read(length)
+            if stored.id not in self._converters:
+                self._converters[stored.id] = converter_of(self._root, stored)
+            convert, is_array = self._converters[stored.id], stored.storage == ARRAY
+            rollouts = rollouts_in(convert, data, start, position, is_array=is_array)
+        except (OSError, ValueError, Unreadable):
+            return None
+        return next((rollout for rollout in rollouts if rollout.position == position), None)
+
+    def raw(self, rowid: int) -> Any:
+        """The record as stored. The index keeps no copy, so a unit may have to be read again."""
+        stored, position = self.unit_of(rowid), rowid & POSITION_MASK
+        if stored is None or stored.storage != CACHED:
+            return rollout.raw if (rollout := self.load(rowid)) else None
+        items = read_unit(self._root, stored.source, stored.unit)
+        return next((i.raw for i in items if isinstance(i, Rollout) and i.position == position), None)
+
+
+def find_matches(rollout: Rollout, terms: list[Term], limit: int = _MOST_MATCHES) -> list[Any]:
+    """The first places where terms match, in reading order, each with the text around it."""
+    places: list[dict[str, Any]] = []
+    for term in terms:
+        found = (
+            (turn, text, match)
+            for turn, text in term.texts(rollout.messages)
+            for match in term.pattern.finditer(text)
+            if match[0]
+        )
+        for turn, text, match in itertools.islice(found, limit):
+            start, end = match.start(), min(match.end(), match.start() + _LONGEST_MATCH)
+            before, after = text[max(0, start - _CONTEXT_BEFORE) : start], text[end:][:_CONTEXT_AFTER]
+            places.append({"before": before, "match": text[start:end], "after": after, "turn": turn})
+    return sorted(places, key=lambda place: place["turn"])[:limit]

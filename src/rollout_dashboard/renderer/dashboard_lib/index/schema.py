@@ -1,0 +1,90 @@
+"""The index's tables, and connections to them."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# A rollout's rowid is its unit's id, then its position: a unit's rows are one range.
+POSITION_BITS = 41
+POSITION_MASK = (1 << POSITION_BITS) - 1
+
+FLAGS = {"error": 1, "truncated": 2, "looping": 4, "malformed": 8, "empty": 16}
+ADVANTAGE_LOGGED = 32
+UNIFORM = 64  # its siblings all have its score
+
+ROLLOUT_COLUMNS = "source, step, grp, task, score, chars, turns, flags, advantage, id, chunk"
+FAMILY = "source, step, grp, task"  # the rollouts among which an advantage is derived
+
+TABLES = f"""
+CREATE TABLE state (version INTEGER);
+INSERT INTO state VALUES (0);
+CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+-- `recipe` stands for how the unit is read. `progress` lets a grown file be continued.
+CREATE TABLE units (
+    id INTEGER PRIMARY KEY, recipe TEXT, tag TEXT, source INTEGER, unit TEXT, fingerprint TEXT,
+    storage TEXT, progress TEXT, episodes INTEGER);
+CREATE INDEX units_by_tag ON units (tag);
+-- Work still to do: a byte range of a unit or, without one, whatever changed in it.
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, unit INTEGER, start INTEGER, stop INTEGER, bytes INTEGER);
+CREATE INDEX jobs_by_unit ON jobs (unit, start);
+-- Rollouts that were stored together, and are searched together.
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, unit INTEGER, start INTEGER, stop INTEGER,
+    lines INTEGER, bytes INTEGER, plain INTEGER, first INTEGER, last INTEGER);
+CREATE INDEX chunks_by_unit ON chunks (unit, start);
+CREATE TABLE problems (
+    unit INTEGER, chunk INTEGER, file TEXT, line INTEGER, reason TEXT, waiting INTEGER,
+    count INTEGER);
+CREATE INDEX problems_by_unit ON problems (unit);
+
+CREATE TABLE rollouts (rowid INTEGER PRIMARY KEY, {ROLLOUT_COLUMNS});
+CREATE INDEX rollouts_by_family ON rollouts ({FAMILY}, score, chars, turns, flags);
+CREATE TABLE details (rowid INTEGER PRIMARY KEY, start, length, preview, prompt);
+CREATE TABLE facts (rowid INTEGER PRIMARY KEY, tools TEXT, meta TEXT);
+CREATE TABLE bodies (rowid INTEGER PRIMARY KEY, chunk INTEGER, body BLOB);
+CREATE INDEX bodies_by_chunk ON bodies (chunk);
+-- Every stored form of a rollout that has an identity. The first of each is in `rollouts`.
+CREATE TABLE copies (rowid INTEGER PRIMARY KEY, {ROLLOUT_COLUMNS}, identity);
+CREATE INDEX copies_by_identity ON copies (source, identity);
+-- Families whose members span chunks, or have changed, since their advantages were derived.
+CREATE TABLE unsettled ({FAMILY});
+
+CREATE TABLE terms (id INTEGER PRIMARY KEY AUTOINCREMENT, spec TEXT UNIQUE);
+CREATE TABLE scanned (term INTEGER, chunk INTEGER, PRIMARY KEY (term, chunk)) WITHOUT ROWID;
+CREATE TABLE hits (term INTEGER, rollout INTEGER, PRIMARY KEY (term, rollout)) WITHOUT ROWID;
+"""
+
+
+def connect(path: str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA synchronous = OFF")  # a cache that is damaged is built again
+    db.execute("PRAGMA wal_autocheckpoint = 4000")
+    db.execute("PRAGMA journal_size_limit = 8000000")
+    return db
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection, mode: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+    db.execute(f"BEGIN {mode}")
+    try:
+        yield db
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:
+            db.execute("ROLLBACK")
+
+
+def scalar(db: sqlite3.Connection, sql: str, params: Any = ()) -> Any:
+    row = db.execute(sql, params).fetchone()
+    return row[0] if row else None
+
+
+def storable(value: Any) -> Any:
+    """SQLite refuses lone surrogates. They are lost from labels only, never from messages."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode("utf-8", "replace").decode()
+    return value

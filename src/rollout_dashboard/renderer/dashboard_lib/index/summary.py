@@ -1,0 +1,150 @@
+"""The few facts about a rollout that the index keeps. This runs once per rollout: keep it lean."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..rollout import Message, Rollout, message_texts
+from .schema import FLAGS
+
+PREVIEW_CHARS, PROMPT_CHARS = 160, 120
+ITEM_SEPARATOR = "\x1f"  # between the items of a list in `facts`
+_MOST_FACTS, _LONGEST_FACT, _DEEPEST_FACT = 64, 200, 4
+_TAG = re.compile(r"<(/?)(think|thinking|reasoning|tool_call|answer|solution|search|action)>")
+_LOOP_PROBE, _LOOP_SLACK, _SHORTEST_LOOP, _LOOP_REPEATS = 32, 24, 160, 4
+_ERROR, _TRUNCATED, _LOOPING, _MALFORMED, _EMPTY = FLAGS.values()
+_CUT_OFF_KEYS = ("truncated", "is_truncated")
+_STOP_KEYS = ("finish_reason", "stop_reason", "stop_condition")
+_CUT_OFF_REASONS = ("length", "max_tokens", "max_output_tokens", "max_length", "model_length")
+_NO_ERROR = ("", "none", "null", "false", "nan", "0")
+
+
+def summarise(rollout: Rollout) -> tuple[int, int, int, str, str, list[str]]:
+    """The policy's characters and turns, the flags, both previews, and the tools called."""
+    chars = flags = 0
+    prompt = preview = ""
+    turns: list[Message] = []
+    tools: list[str] = []
+    for message in rollout.messages:
+        content = message["content"]
+        if message["role"] != "assistant" or "context" in message:
+            if not turns and (message["role"] == "user" or not prompt):
+                prompt = content
+            continue
+        turns.append(message)
+        chars += len(content)
+        if "<" in content and _has_unclosed_tag(content):
+            flags |= _MALFORMED
+        if _ends_in_loop(content):
+            flags |= _LOOPING
+        if len(message) > 2:
+            extra_chars, extra_flags = _beyond_content(message, tools)
+            chars, flags = chars + extra_chars, flags | extra_flags
+    for message in reversed(turns):
+        if message.get("variant") != "rejected" and (preview := _preview(message)):
+            break
+    if not preview:
+        flags |= _EMPTY
+    if len(turns) >= _LOOP_REPEATS and _repeats_a_turn(turns):
+        flags |= _LOOPING
+    if rollout.meta:
+        flags |= _logged_flags(rollout.meta)
+    return chars, len(turns), flags, preview, prompt.lstrip()[:PROMPT_CHARS], tools
+
+
+def facts_json(meta: dict[str, Any]) -> str:
+    """The short scalars of `meta`, by dotted name: what `meta.NAME` can filter on."""
+    return json.dumps(dict(itertools.islice(_scalars(meta), _MOST_FACTS)), ensure_ascii=False)
+
+
+def fact_name(name: str) -> str:
+    """SQLite's JSON paths cannot spell these characters."""
+    return re.sub(r'["\\\x00-\x1f]', "_", name)
+
+
+def _scalars(meta: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Shallow values come first, so one large object cannot crowd out its neighbours."""
+    level = [("", meta)]
+    for _ in range(_DEEPEST_FACT):
+        deeper = []
+        for prefix, holder in level:
+            for key, value in holder.items():
+                name = prefix + (key if str(key).isidentifier() else fact_name(str(key)))
+                if isinstance(value, dict):
+                    deeper.append((name + ".", value))
+                elif isinstance(value, str):
+                    yield name, value[:_LONGEST_FACT]
+                elif isinstance(value, (int, float)) and value - value == 0:
+                    yield name, value
+                elif isinstance(value, list) and value and isinstance(value[0], str):
+                    items = (item[:_LONGEST_FACT] for item in value[:20] if isinstance(item, str))
+                    yield name, ITEM_SEPARATOR.join(items)[:_LONGEST_FACT]
+        level = deeper
+
+
+def _beyond_content(message: Message, tools: list[str]) -> tuple[int, int]:
+    chars = sum(len(text) for part, text in message_texts(message) if part != "content")
+    tools += (call["name"] for call in message.get("tool_calls", ()))
+    flags = _TRUNCATED if message.get("truncated") else 0
+    return chars, flags | (_LOOPING if _ends_in_loop(message.get("reasoning", "")) else 0)
+
+
+def _preview(message: Message) -> str:
+    """The answer where there is one, rather than the thinking before it."""
+    content = message["content"]
+    if "<" in content:
+        content = content.rpartition("</think>")[2].strip() or content
+    if text := content.lstrip()[:PREVIEW_CHARS]:
+        return text
+    texts = [text for _, text in message_texts(message) if text.strip()]
+    return texts[-1].lstrip()[:PREVIEW_CHARS] if texts else ""
+
+
+def _has_unclosed_tag(text: str) -> bool:
+    """A lone closing tag is in order: templates often open `<think>` in the prompt."""
+    last_seen = {name: slash for slash, name in _TAG.findall(text)}
+    return "" in last_seen.values()
+
+
+def _ends_in_loop(text: str) -> bool:
+    """Whether a text ends in one passage repeated at least four times."""
+    end = len(text) - _LOOP_SLACK  # a closing tag may follow the loop
+    if end <= _SHORTEST_LOOP:
+        return False
+    probe = text[end - _LOOP_PROBE : end]
+    if text.find(probe, 0, end - 1) < 0:
+        return False
+    earlier = end
+    for _ in range(8):  # the probe may also recur inside the passage
+        earlier = text.rfind(probe, 0, earlier - 1) + _LOOP_PROBE
+        period = end - earlier
+        span = max((_LOOP_REPEATS - 1) * period, _SHORTEST_LOOP)
+        if earlier < span:
+            return False
+        if text[end - span : end] == text[earlier - span : earlier]:
+            return True
+    return False
+
+
+def _repeats_a_turn(turns: list[Message]) -> bool:
+    said = ([text for part, text in message_texts(m) if part != "reasoning"] for m in turns)
+    runs = itertools.groupby(said)
+    return any(any(texts) and len(list(run)) >= _LOOP_REPEATS for texts, run in runs)
+
+
+def _logged_flags(meta: dict[str, Any]) -> int:
+    flags = 0
+    error = meta.get("error")
+    if error and not isinstance(error, float) and str(error)[:9].lower() not in _NO_ERROR:
+        flags |= _ERROR
+    for key in _CUT_OFF_KEYS:
+        if meta.get(key) in (True, "true", "True"):
+            flags |= _TRUNCATED
+    for key in _STOP_KEYS:
+        if meta.get(key) in _CUT_OFF_REASONS:
+            flags |= _TRUNCATED
+    return flags
