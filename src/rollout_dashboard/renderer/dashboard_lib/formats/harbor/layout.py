@@ -1,0 +1,172 @@
+"""Find jobs and trials by name, without opening their files.
+
+A `trajectory` pattern may match job directories, trial directories, the agent logs inside
+trials, or loose trajectory files.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...files.record import Problem
+from ...files.streams import without_compression
+from ...files.tree import Entry, Tree, join, natural_key
+from ...manifest import Source
+from ..base import Unit
+from .atif import referenced_names
+
+CALL_LOG = "litellm-trajectory.jsonl"
+ATIF = "trajectory.json"
+RESULT = "result.json"
+
+TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")
+_TRIAL_PARTS = {"agent", "steps", "verifier", "trial.log", "exception.txt", RESULT, "config.json"}
+_JOB_FILES = {RESULT, "config.json", "config.yaml", "job.log"}
+_AGENT_DIRECTORY = re.compile(r"(?:(.*?)/)??(?:steps/[^/]+/)?agent/[^/]+")
+_FINISHED_TRIAL_FILES = (RESULT, "agent", f"agent/{CALL_LOG}", f"agent/{ATIF}")
+
+
+class Job(NamedTuple):
+    name: str  # the name of its source
+    path: str
+    trials: list[str]
+
+
+def names_in(tree: Tree, directory: str) -> set[str]:
+    return {without_compression(entry.name) for entry in tree.entries(directory)}
+
+
+def has_agent_log(tree: Tree, directory: str) -> bool:
+    names = names_in(tree, directory)
+    return "agent" in names and bool({CALL_LOG, ATIF} & names_in(tree, join(directory, "agent")))
+
+
+def chosen_entries(tree: Tree, source: Source) -> Iterator[Entry | Problem]:
+    """What a source's patterns match. A link that cannot be followed is a problem."""
+    excluded = {entry.path for pattern in source.exclude for entry in tree.matches(pattern)}
+    found = {entry.path: entry for pattern in source.patterns for entry in tree.matches(pattern)}
+    for path in sorted(found.keys() - excluded, key=natural_key):
+        yield broken_link(tree, found[path]) or found[path]
+
+
+def broken_link(tree: Tree, entry: Entry) -> Problem | None:
+    if not entry.is_link:
+        return None
+    location = tree.root / entry.path
+    if not os.path.exists(location):
+        fault = "is a loop" if os.path.islink(os.path.realpath(location)) else "leads nowhere"
+    elif tree.loops(entry):
+        fault = "is a loop"
+    else:
+        return None
+    reason = f"This link to {os.readlink(location)} {fault}. Repoint or delete it."
+    return Problem(reason, file=entry.path)
+
+
+def directory_name(root: Path, path: str) -> str:
+    """The last part of a path as the user spelled it, so a link keeps its own name."""
+    return os.path.basename(os.path.abspath(root / path))
+
+
+def source_names(root: Path, source: Source, paths: list[str]) -> dict[str, str]:
+    """Each directory's name as a source. An entry that spells out one keeps its own name."""
+    if len(source.patterns) == 1 and not re.search(r"[*?]", source.patterns[0]):
+        return dict.fromkeys(paths, source.name)
+    names = {path: directory_name(root, path) for path in paths}
+    uses = Counter(names.values())
+    return {path: name if uses[name] == 1 else path for path, name in names.items()}
+
+
+def survey(tree: Tree, source: Source) -> tuple[list[Job], list[str], list[Problem]]:
+    """A source's jobs, its loose files, and the links in it that cannot be followed."""
+    trials: dict[str, dict[str, None]] = {}
+    loose: dict[str, str] = {}
+    problems: list[Problem] = []
+    for entry in chosen_entries(tree, source):
+        if isinstance(entry, Problem):
+            problems.append(entry)
+        elif trial := _trial_at(tree, entry):
+            trials.setdefault(posixpath.dirname(trial) or ".", {})[trial] = None
+        elif entry.is_dir:
+            inside = _trials_in(tree, entry.path, problems)
+            if inside or _JOB_FILES & names_in(tree, entry.path):
+                trials.setdefault(entry.path, {}).update(dict.fromkeys(inside))
+        elif not all(pattern.endswith("/*") for pattern in source.patterns) or source.fields:
+            loose.setdefault(without_compression(entry.path), entry.path)
+    names = source_names(tree.root, source, list(trials))
+    jobs = [Job(names[path], path, list(inside)) for path, inside in trials.items()]
+    return jobs, list(loose.values()), problems
+
+
+def units(tree: Tree, source: Source) -> Iterator[Unit | Problem]:
+    jobs, loose, problems = survey(tree, source)
+    yield from problems
+    for job in jobs:
+        for trial in job.trials:
+            yield Unit(trial, _watched_files(tree, trial), job.name)
+    yield from _loose_units(tree, source, loose)
+
+
+def _trial_at(tree: Tree, entry: Entry) -> str | None:
+    """The trial that an entry is, or whose agent log it is."""
+    if entry.is_dir:
+        parts = names_in(tree, entry.path) & (_TRIAL_PARTS - _JOB_FILES)
+        return entry.path if parts else None
+    inside = _AGENT_DIRECTORY.fullmatch(entry.path)
+    return (inside[1] or ".") if inside and has_agent_log_name(entry.name) else None
+
+
+def has_agent_log_name(name: str) -> bool:
+    return without_compression(name) == CALL_LOG or name.startswith("trajectory.")
+
+
+def _trials_in(tree: Tree, job: str, problems: list[Problem]) -> list[str]:
+    trials = []
+    for entry in tree.entries(job):
+        if problem := broken_link(tree, entry):
+            problems.append(problem)
+        elif entry.is_dir and not entry.name.startswith("."):
+            # The name alone settles it for nearly all, which spares a listing for each.
+            is_named_so = TRIAL_NAME.fullmatch(entry.name)
+            if is_named_so or _TRIAL_PARTS & names_in(tree, entry.path):
+                trials.append(entry.path)
+    return sorted(trials)
+
+
+def _watched_files(tree: Tree, trial: str) -> tuple[str, ...]:
+    """A finished trial is watched through a few fixed names; a running one through all."""
+    fixed = tuple(join(trial, name) for name in _FINISHED_TRIAL_FILES)
+    if os.path.exists(os.path.join(tree.root, fixed[0])):
+        return fixed
+    steps = [entry.path for entry in tree.entries(trial) if entry.name == "steps"]
+    stages = [trial, *(entry.path for folder in steps for entry in tree.entries(folder))]
+    folders = [e.path for s in stages for e in tree.entries(s) if e.name in ("agent", "verifier")]
+    files = [e.path for folder in (trial, *folders) for e in tree.entries(folder) if not e.is_dir]
+    return tuple(sorted({*fixed, *files}))
+
+
+def _loose_units(tree: Tree, source: Source, paths: list[str]) -> Iterator[Unit]:
+    """One unit for each file, except those that another continues into or delegates to."""
+    companions = {
+        path: [
+            posixpath.join(posixpath.dirname(path), name)
+            for name in (() if source.fields else referenced_names(tree.root / path))
+        ]
+        for path in paths
+    }
+    referenced = {other for path in paths for other in companions[path] if other != path}
+    covered: set[str] = set()
+    # Files that only refer to each other have no first one, so any of them stands for the rest.
+    for path in sorted(paths, key=lambda path: without_compression(path) in referenced):
+        if without_compression(path) not in covered:
+            files = [path]
+            for file in files:
+                files += [other for other in companions.get(file, ()) if other not in files]
+            covered.update(files)
+            yield Unit(path, tuple(files))

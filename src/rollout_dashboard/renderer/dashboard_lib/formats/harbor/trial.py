@@ -1,0 +1,265 @@
+"""One trial directory as one rollout, whether or not it finished or said anything."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ...context.config import load_settings
+from ...files.containers import read_records
+from ...files.document import read_json
+from ...files.record import Unreadable
+from ...files.tree import natural_key
+from ...rollout import Rollout
+from ..base import Item
+from ..dialects import text_of
+from ..values import to_label
+from .atif import read_atif
+from .call_log import read_call_log
+from .folder import Folder
+from .keys import Keys
+from .layout import ATIF, CALL_LOG, RESULT, TRIAL_NAME, directory_name
+from .outline import outline, tool_results
+from .result import error_origin, main_reward, outcome, phases, rewards_of, seconds_of
+from .task_labels import task_labels
+from .transcript import Transcript, dig, objects
+
+_USAGE = {
+    "n_input_tokens": "input_tokens",  # includes the cached ones
+    "n_cache_tokens": "cached_tokens",
+    "n_output_tokens": "output_tokens",
+    "cost_usd": "cost_usd",
+}
+_LONGEST_ERROR = 300
+
+
+def read_trial(root: Path, path: str) -> Iterator[Item]:
+    trial = Folder(root, path)
+    result = trial.json_object(RESULT)
+    config = result.get("config") or trial.json_object("config.json")
+    stages = _stages(trial, result)
+    keys = Keys(config, trial.shared_settings("../config.yaml"))
+    transcript = _conversation(trial, stages)
+    transcript.messages = keys.removed_from(transcript.messages)
+    rollout = rollout_of(transcript)
+    rollout.id = directory_name(root, path)
+    rollout.task = rollout.group = _task_name(rollout.id, result, config)
+    rollout.score, rewards = _reward(trial, result, transcript.notes)
+    failure = _failure(trial, result, transcript, keys)
+    rollout.meta = {
+        "outcome": outcome(rollout.score, finished=bool(result), errored=bool(failure)),
+        "status": "finished" if result else "unfinished",
+        **_error_labels(failure),
+        "job": directory_name(root, trial.relative("..")),
+        **_agent_labels(trial, result, config, transcript),
+        **_task_labels(trial, rollout.task, result, config, transcript.notes),
+        **rollout.meta,
+        **_measures(result),
+        **rewards,
+        "notes": transcript.notes or None,
+    }
+    rollout.meta = {name: value for name, value in rollout.meta.items() if value is not None}
+    logs = _logs(trial, stages, has_text=bool(transcript.messages))
+    shown = {**(rollout.detail or {}), "failure": failure, "phases": phases(result), "logs": logs}
+    rollout.detail = keys.removed_from_log(shown)
+    rollout.raw = keys.removed_from_settings(result or {"config": config})
+    yield rollout
+    yield from trial.problems
+
+
+def rollout_of(transcript: Transcript) -> Rollout:
+    """A rollout with all that the agent's log alone can tell."""
+    results = list(tool_results(transcript.messages))
+    meta: dict[str, Any] = {name: round(total, 6) for name, total in transcript.totals.items()}
+    if transcript.messages:
+        meta["tool_results"] = len(results)
+        meta["tool_errors"] = sum(result.error is not None for result in results)
+    detail = {"outline": outline(transcript, results)}
+    return Rollout(0, transcript.messages, meta=meta, detail=detail)
+
+
+def model_name(name: Any) -> str | None:
+    """A model's name without its provider."""
+    return str(name).split("/", 1)[-1] if name else None
+
+
+def scaffold_name(agent: Any) -> str | None:
+    """What an agent's configuration calls it."""
+    return to_label(dig(agent, "name") or str(dig(agent, "import_path") or "").rpartition(":")[2])
+
+
+def _stages(trial: Folder, result: dict[str, Any]) -> list[str]:
+    """The directories that hold `agent/` and `verifier/`: the trial itself, then its steps."""
+    try:
+        present = [entry for entry in os.scandir(trial.root / trial.path / "steps") if entry.is_dir()]
+    except OSError:
+        return ["."]
+    listed = [step.get("step_name") for step in objects(result.get("step_results"))]
+
+    def place(entry: os.DirEntry[str]) -> tuple[int, float, list[str | int]]:
+        if entry.name in listed:
+            return listed.index(entry.name), 0, []
+        return len(listed), entry.stat().st_mtime, natural_key(entry.name)
+
+    return [".", *(f"steps/{entry.name}" for entry in sorted(present, key=place))]
+
+
+def _conversation(trial: Folder, stages: list[str]) -> Transcript:
+    whole = _agent_log(trial, ".")
+    # A call log for the whole trial already covers its steps.
+    for stage in stages[1:] if not whole.messages else ():
+        whole.mark("step", stage.removeprefix("steps/"))
+        whole.extend(_agent_log(trial, stage))
+    return whole
+
+
+def _agent_log(trial: Folder, stage: str) -> Transcript:
+    """The call log if it has any text, because it alone is what the model really saw."""
+    name = f"{stage}/agent/{CALL_LOG}"
+    calls: Transcript = trial.read(name, lambda f: read_call_log(read_records(f))) or Transcript()
+    trial.report(name, calls.problems)
+    if any(message["role"] == "assistant" for message in calls.messages):
+        return calls
+    name = f"{stage}/agent/{ATIF}"
+    steps: Transcript | None = trial.read(
+        name, lambda file: read_atif(trial.root, trial.relative(name), read_json(file))
+    )
+    trial.report(name, steps.problems if steps else [])
+    if steps is None or len(steps.messages) <= len(calls.messages):
+        return calls if calls.totals or steps is None else steps
+    steps.totals = calls.totals | steps.totals if calls.totals["model_calls"] else steps.totals
+    steps.totals.update({name: 0 for name in calls.totals if name not in steps.totals})
+    steps.events += [event for event in calls.events if event["kind"] == "failed_call"]
+    steps.ends_in_failed_call = calls.ends_in_failed_call
+    return steps
+
+
+def _task_folder(config: Any) -> list[str]:
+    return [part for part in re.split(r"[/\\]", str(dig(config, "task", "path") or "")) if part]
+
+
+def _task_name(trial_name: str, result: dict[str, Any], config: Any) -> str:
+    named = to_label(result.get("task_name") or dig(config, "task", "name"))
+    shortened = TRIAL_NAME.fullmatch(trial_name)
+    return named or [shortened[1] if shortened else trial_name, *_task_folder(config)][-1]
+
+
+def _reward(
+    trial: Folder, result: dict[str, Any], notes: list[str]
+) -> tuple[float | None, dict[str, Any]]:
+    """The score, and the metadata that goes with it."""
+    rewards = rewards_of(result)
+    if not rewards and "verifier_result" not in result:
+        text = (trial.excerpt("verifier/reward.txt") or "").strip()
+        rewards = {"reward": text} if text else trial.json_object("verifier/reward.json")
+        if rewards:
+            notes.append("The score is from the verifier's own file: no result.json records it.")
+    score = main_reward(rewards)
+    if score is None and len(rewards) > 1:
+        notes.append("None of the rewards is named `reward`, so the trial has no single score.")
+    is_valid = result.get("reward_valid") is not False or score is None
+    if not is_valid:
+        notes.append("Harbor marks this reward as not valid, because of the error.")
+    has_parts = len(rewards) > 1 or (rewards and score is None)
+    return score, {"rewards": rewards if has_parts else None, "reward_valid": is_valid and None}
+
+
+def _failure(
+    trial: Folder, result: dict[str, Any], transcript: Transcript, keys: Keys
+) -> dict[str, str] | None:
+    info = result.get("exception_info")
+    if not info:
+        return None
+    kind = str(dig(info, "exception_type") or dig(info, "type") or "UnknownError")
+    origin, why = error_origin(kind, result, ends_in_failed_call=transcript.ends_in_failed_call)
+    message = dig(info, "exception_message") if isinstance(info, dict) else info
+    trace = dig(info, "exception_traceback") or trial.excerpt("exception.txt")
+    texts = {"message": text_of(message or dig(info, "message")), "text": text_of(trace)}
+    return {"type": kind, "origin": origin, "why": why, **keys.removed_from_log(texts)}
+
+
+def _error_labels(failure: dict[str, str] | None) -> dict[str, Any]:
+    if not failure:
+        return {}
+    line = failure["message"].strip().partition("\n")[0][:_LONGEST_ERROR]
+    summary = f"{failure['type']}: {line}" if line else failure["type"]
+    return {"error": summary, "error_origin": failure["origin"], "error_type": failure["type"]}
+
+
+def _agent_labels(
+    trial: Folder, result: dict[str, Any], config: Any, transcript: Transcript
+) -> dict[str, Any]:
+    info, agent, logged = result.get("agent_info"), dig(config, "agent"), transcript.agent
+    model = model_name(dig(agent, "model_name") or logged.get("model_name"))
+    name = dig(info, "name") or dig(agent, "name") or _jobs_scaffold(trial) or logged.get("name")
+    version = dig(info, "version") or dig(agent, "kwargs", "version") or logged.get("version")
+    return {
+        "model": to_label(dig(info, "model_info", "name")) or model,
+        "scaffold": to_label(name) or scaffold_name(agent),
+        "scaffold_version": to_label(version),
+    }
+
+
+def _jobs_scaffold(trial: Folder) -> Any:
+    """An unfinished trial knows a custom agent only by its class; its job knows the name."""
+    evals = dig(trial.shared_settings(f"../{RESULT}"), "stats", "evals")
+    names = {key.partition("__")[0] for key in evals} if isinstance(evals, dict) else set()
+    settings = trial.shared_settings("../config.yaml")
+    configured = dig(settings, "runtime_info", "input", "agent", "name")
+    return names.pop() if len(names) == 1 else configured
+
+
+def _task_labels(
+    trial: Folder, task: str, result: dict[str, Any], config: Any, notes: list[str]
+) -> dict[str, Any]:
+    """Labels from the staged copy of the task. The recorded path is another machine's."""
+    dataset = to_label(result.get("source") or dig(config, "task", "source"))
+    recorded = _task_folder(config)
+    name = recorded[-1] if recorded else task.rpartition("/")[2]
+    staged = None
+    for batch in _batches(trial, [dataset, *recorded[-2:-1]]) if name != ".." else ():
+        if file := trial.find(f"{batch}/{name}/task.toml"):
+            try:
+                staged = load_settings(file)
+            except (OSError, EOFError, Unreadable) as error:
+                notes.append(f"The task's labels are missing. task.toml: {error}")
+            break
+    else:
+        batch = "../../../tasks"
+    maps = (trial.shared_settings(f"{folder}/language_map.json") for folder in (batch, f"{batch}/.."))
+    language = next(filter(None, (dig(mapping, name) for mapping in maps)), None)
+    tables = [dig(staged, "scoring"), dig(staged, "metadata", "scoring"), dig(staged, "metadata")]
+    metadata = {key: value for table in objects(tables) for key, value in table.items()}
+    labels = task_labels(metadata, task, language)
+    return {"dataset": dataset, **labels, "task_folder": name if name != task else None}
+
+
+def _batches(trial: Folder, likely: list[str | None]) -> Iterator[str]:
+    tasks = "../../../tasks"
+    if (location := trial.find(tasks)) and location.is_dir():
+        names = sorted(os.listdir(location), key=lambda name: (name not in likely, name))
+        yield from (f"{tasks}/{name}" for name in names)
+
+
+def _measures(result: dict[str, Any]) -> dict[str, Any]:
+    """Harbor's own counts, which take the place of those summed from the log."""
+    stages = [result] if result.get("agent_result") else objects(result.get("step_results"))
+    measures = {"seconds": seconds_of(result), "started_at": to_label(result.get("started_at"))}
+    for stored, name in _USAGE.items():
+        amounts = [dig(stage, "agent_result", stored) for stage in stages]
+        if numbers := [amount for amount in amounts if type(amount) in (int, float)]:
+            measures[name] = sum(numbers)
+    return measures
+
+
+def _logs(trial: Folder, stages: list[str], *, has_text: bool) -> list[dict[str, str]]:
+    """The verifier's output; and, where there is no conversation to read, whatever else is."""
+    names = [f"{s}/verifier/test-{stream}.txt" for s in stages for stream in ("stdout", "stderr")]
+    if not has_text:
+        native = sorted((trial.root / trial.path / "agent").glob("*.txt"))
+        names += [*(f"agent/{file.name}" for file in native[:3]), "trial.log"]
+    texts = {name.removeprefix("./"): trial.excerpt(name) for name in names}
+    return [{"file": name, "text": text} for name, text in texts.items() if text and text.strip()]
