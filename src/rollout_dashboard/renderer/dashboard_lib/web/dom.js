@@ -58,6 +58,23 @@ export function refill(parent, ...children) {
   /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus({ preventScroll: true });
 }
 
+/** @type {WeakMap<HTMLElement, string>} */
+const drawnFrom = new WeakMap();
+
+/**
+ * Like `refill`, but only if `facts` differ from last time, so that a poll which changes nothing
+ * leaves open menus, hovers and selected text alone.
+ * @param {HTMLElement} parent
+ * @param {unknown} facts all that the children depend on, as JSON
+ * @param {() => Child} children
+ */
+export function refillIfChanged(parent, facts, children) {
+  const text = JSON.stringify([facts]);
+  if (drawnFrom.get(parent) === text) return;
+  drawnFrom.set(parent, text);
+  refill(parent, children());
+}
+
 /**
  * The element that a template marks with `data-slot="name"`. A template that the user edited may
  * lack it; a detached stand-in then takes what would have been shown.

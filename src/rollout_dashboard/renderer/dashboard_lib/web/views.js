@@ -1,6 +1,8 @@
 /** The tabs. Each view is a module in views/, loaded when it is first opened. */
 
+import { run } from "./api.js";
 import { allNotes } from "./notes.js";
+import { state } from "./state.js";
 
 /** @import { Run } from "./types.js" */
 
@@ -9,6 +11,7 @@ import { allNotes } from "./notes.js";
  * @property {string} name the value of `view` in the fragment
  * @property {string} title
  * @property {(run: Run) => boolean} offered whether there is data behind it
+ * @property {boolean} [ignoresQuery] so that a search leaves it for the rollouts
  * @property {() => Promise<{mount: (root: HTMLElement, signal: AbortSignal) => unknown}>} load
  */
 
@@ -48,24 +51,40 @@ export const VIEWS = [
     name: "metrics",
     title: "Metrics",
     offered: (run) => run.has.metrics,
+    ignoresQuery: true,
     load: () => import("./views/metrics.js"),
   },
   {
     name: "config",
     title: "Config",
     offered: (run) => run.has.config,
+    ignoresQuery: true,
     load: () => import("./views/config.js"),
   },
   {
     name: "notes",
     title: "Notes",
-    offered: () => allNotes().length > 0,
+    // It stays while open, so that a link to it works and removing the last note does not eject you.
+    offered: () => allNotes().length > 0 || state().view === "notes",
+    ignoresQuery: true,
     load: () => import("./views/notes.js"),
   },
   {
     name: "files",
     title: "Files",
     offered: () => true,
+    ignoresQuery: true,
     load: () => import("./views/files.js"),
   },
 ];
+
+/** The view that the fragment names, else the first with data behind it. */
+export function currentView() {
+  const { view } = state();
+  const offered = offeredViews();
+  return offered.find(({ name }) => name === view) ?? offered[0];
+}
+
+export function offeredViews() {
+  return VIEWS.filter(({ offered }) => offered(run()));
+}

@@ -1,0 +1,54 @@
+/** What is wrong with the whole page: a lost server, a broken run.json, files that it misses. */
+
+import { run, serverOutage } from "../api.js";
+import { h, refillIfChanged } from "../dom.js";
+import { plural } from "../format.js";
+import { icon } from "../icons.js";
+import { button, link, notice } from "../parts.js";
+
+/**
+ * @param {HTMLElement} root
+ * @returns {() => void} to be called after every poll
+ */
+export function mountBanners(root) {
+  /** A live run keeps adding such files, so one dismissal lasts until the page is reloaded. */
+  let dismissed = false;
+
+  function dismiss() {
+    dismissed = true;
+    draw();
+  }
+
+  function draw() {
+    const outage = serverOutage();
+    const { error, uncovered = [] } = run() ?? {};
+    const missed = dismissed ? [] : uncovered;
+    refillIfChanged(root, [outage?.message, error, missed], () => [
+      outage && notice("error", h("b", outage.message), " ", remedy(outage.status)),
+      error && notice("error", h("b", "run.json has a mistake. "), error),
+      missed.length > 0 && uncoveredNotice(missed, dismiss),
+    ]);
+  }
+
+  return draw;
+}
+
+/** @param {number | undefined} status */
+function remedy(status) {
+  if (status && status < 500) return "Open the address that the server printed when it started.";
+  return "Start it again or reconnect your tunnel; this page will carry on by itself.";
+}
+
+/**
+ * @param {string[]} files
+ * @param {() => void} dismiss
+ */
+function uncoveredNotice(files, dismiss) {
+  return notice(
+    "warn",
+    h("b", `run.json does not cover ${plural(files.length, "new file")}`),
+    [", such as ", h("code", files[0]), ". Run ", h("code", "rollout-dash detect"), " again. "],
+    link({ view: "files" }, "See the files"),
+    button(icon("close"), dismiss, { class: "quiet", "aria-label": "Dismiss" }),
+  );
+}

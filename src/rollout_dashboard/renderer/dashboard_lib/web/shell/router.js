@@ -1,0 +1,84 @@
+/** The tabs, and mounting the view that the fragment names. */
+
+import { run } from "../api.js";
+import { fill, h, refillIfChanged } from "../dom.js";
+import { shortcuts } from "../keys.js";
+import { onNotes } from "../notes.js";
+import { button, link, notice } from "../parts.js";
+import { go, onState, state } from "../state.js";
+import { hideTip } from "../tooltip.js";
+import { currentView, offeredViews, VIEWS } from "../views.js";
+
+/** @import { View } from "../views.js" */
+
+/**
+ * @param {HTMLElement} tabs
+ * @param {HTMLElement} main
+ * @returns {() => void} to be called when the run changes
+ */
+export function mountRouter(tabs, main) {
+  /** @type {View | undefined} */
+  let mounted;
+  let leaving = new AbortController();
+
+  function draw() {
+    const [view, offered] = [currentView(), offeredViews()];
+    const facts = [view.name, offered.map(({ name }) => name), state().q, state().pins];
+    refillIfChanged(tabs, facts, () => offered.map((one) => tab(one, one === view)));
+    document.title = `${run().run_id} · ${view.title}`;
+    if (view === mounted) return;
+    mounted = view;
+    leaving.abort();
+    leaving = new AbortController();
+    hideTip();
+    open(view, main, leaving.signal);
+  }
+
+  /** @param {string} digit */
+  function jump(digit) {
+    const view = offeredViews()[Number(digit) - 1];
+    if (view) go(toView(view));
+  }
+
+  shortcuts("Everywhere", [
+    { keys: [..."123456789"], shown: "1–9", does: "Open a tab", run: jump },
+  ]);
+  onNotes(draw);
+  onState(draw);
+  return draw;
+}
+
+/** @param {View} view the first needs no name in the fragment */
+function toView(view) {
+  return { view: view === VIEWS[0] ? null : view.name };
+}
+
+/**
+ * @param {View} view
+ * @param {boolean} current
+ */
+function tab(view, current) {
+  const anchor = link(toView(view), view.title);
+  if (current) anchor.setAttribute("aria-current", "page");
+  return anchor;
+}
+
+/**
+ * @param {View} view
+ * @param {HTMLElement} main
+ * @param {AbortSignal} signal
+ */
+async function open(view, main, signal) {
+  const root = h("div.view", { "data-view": view.name });
+  fill(main, root);
+  try {
+    const { mount } = await view.load();
+    if (!signal.aborted) await mount(root, signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    console.error(error);
+    // A browser remembers that a module failed to load, so only a reload tries it again.
+    const retry = button("Reload", () => location.reload());
+    fill(root, notice("error", `The ${view.title} view did not load: ${error} `, retry));
+  }
+}
