@@ -63,12 +63,21 @@ export function without(q = "", ...fields) {
 }
 
 /**
+ * The query's terms on one field alone.
+ * @param {string | undefined} q
+ * @param {string} field
+ */
+export function onlyField(q = "", field) {
+  return and(...conjuncts(q).filter((part) => isOn(field, part)));
+}
+
+/**
  * The value that the whole query requires of a field, unquoted.
  * @param {string | undefined} q
  * @param {string} field
  */
 export function fieldValue(q = "", field) {
-  const found = conjuncts(q).find((part) => part.startsWith(`${field}:`));
+  const found = conjuncts(q).find((part) => isOn(field, part) && part[field.length] === ":");
   const value = found?.slice(field.length + 1);
   return value?.startsWith('"') ? value.slice(1, -1).replace(/\\(["\\])/g, "$1") : value;
 }
@@ -114,21 +123,24 @@ export function sourceScopes(q = "") {
  * @param {string} part
  */
 function isOn(field, part) {
-  return part.startsWith(field) && /^[:<>=]\S/.test(part.slice(field.length));
+  const isAlone = part.match(TOKEN)?.length === 1;
+  return isAlone && part.startsWith(field) && /^[:<>=]\S/.test(part.slice(field.length));
 }
 
 /**
- * The parts of a query that are ANDed at its top level, as written.
+ * The parts of a query that are ANDed at its top level, as written. `a OR b` is one part.
  * @param {string} q
  */
 function conjuncts(q) {
   /** @type {[number, number][]} */
   const spans = [];
   let depth = 0;
+  let joining = false;
   for (const { 0: token, index } of q.matchAll(TOKEN)) {
-    if (depth === 0 && token === "OR") return [`(${q.trim()})`];
     const last = spans.at(-1);
-    if (last && (depth > 0 || last[1] === index)) last[1] = index + token.length;
+    const continues = depth > 0 || joining || token === "OR" || last?.[1] === index;
+    joining = token === "OR";
+    if (last && continues) last[1] = index + token.length;
     else spans.push([index, index + token.length]);
     if (token === "(") depth += 1;
     if (token === ")" && depth > 0) depth -= 1;

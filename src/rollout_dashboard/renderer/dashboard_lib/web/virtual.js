@@ -1,5 +1,5 @@
 /**
- * A scrolling list of equally tall rows that draws only those in sight.
+ * A scrolling list that draws only the rows in sight. All are equally tall, but one may be expanded.
  *
  * Browsers cap an element's height, so a long list scrolls within a shorter track. The wheel and
  * the keys still move it pixel for pixel; only dragging the scrollbar moves it in proportion.
@@ -13,6 +13,7 @@ const EDGE = 50_000;
 /** A larger move than this is the scrollbar being dragged. */
 const LONGEST_GLIDE = 3_000;
 const SPARE_ROWS = 4;
+const NONE_EXPANDED = { index: 0, extra: 0 };
 
 /**
  * @param {object} options
@@ -21,7 +22,7 @@ const SPARE_ROWS = 4;
  * @param {(index: number) => HTMLElement} options.row
  */
 export function virtualList({ label, rowHeight, row }) {
-  const track = h("div.virtual-track", { style: { "--row-height": `${rowHeight}px` } });
+  const track = h("div.virtual-track");
   const element = h("div.virtual", { tabindex: 0, role: "group", "aria-label": label }, track);
   /** @type {Map<number, HTMLElement>} */
   const drawn = new Map();
@@ -30,7 +31,16 @@ export function virtualList({ label, rowHeight, row }) {
   let [offset, scrollTop] = [0, 0];
   let settling = 0;
 
-  const listRange = () => Math.max(0, count * rowHeight - element.clientHeight);
+  let expanded = NONE_EXPANDED;
+
+  /** @param {number} index */
+  const topOf = (index) => index * rowHeight + (index > expanded.index ? expanded.extra : 0);
+  /** @param {number} y */
+  const indexAt = (y) => {
+    const start = expanded.index * rowHeight;
+    return Math.floor((y < start ? y : Math.max(start, y - expanded.extra)) / rowHeight);
+  };
+  const listRange = () => Math.max(0, topOf(count) - element.clientHeight);
   const trackRange = () => Math.min(listRange(), TALLEST_TRACK - element.clientHeight);
 
   /** @param {number} target pixels down the whole list */
@@ -42,14 +52,14 @@ export function virtualList({ label, rowHeight, row }) {
   }
 
   function draw() {
-    const first = Math.max(0, Math.floor(offset / rowHeight) - SPARE_ROWS);
-    const bottom = Math.ceil((offset + element.clientHeight) / rowHeight);
-    const end = Math.min(count, bottom + SPARE_ROWS);
+    const first = Math.max(0, indexAt(offset) - SPARE_ROWS);
+    const end = Math.min(count, indexAt(offset + element.clientHeight) + 1 + SPARE_ROWS);
     for (const index of drawn.keys()) if (index < first || index >= end) discard(index);
     for (let index = end - 1; index >= first; index--) {
       const line = drawn.get(index) ?? track.insertBefore(row(index), drawn.get(index + 1) ?? null);
       drawn.set(index, line);
-      line.style.setProperty("top", `${index * rowHeight - offset + scrollTop}px`);
+      line.style.setProperty("top", `${topOf(index) - offset + scrollTop}px`);
+      line.style.setProperty("height", `${topOf(index + 1) - topOf(index)}px`);
     }
   }
 
@@ -83,25 +93,40 @@ export function virtualList({ label, rowHeight, row }) {
     element,
     /** Draw the rows in sight again, because what `row` gives has changed. */
     redraw,
-    /** The index of the first row in sight. */
-    first: () => Math.floor(offset / rowHeight),
+    /** The indexes of the first and last row in sight. */
+    first: () => indexAt(offset),
+    last: () => Math.min(count - 1, indexAt(offset + element.clientHeight)),
     /**
+     * Change the rows, and keep those in sight where they are.
      * @param {number} total
-     * @param {number} [inserted] how many rows appeared above those in sight, which stay put
+     * @param {number} [inserted] how many rows appeared above those in sight
+     * @param {{index: number, extra: number} | null} [expand] a row to make taller, in pixels
      */
-    setCount(total, inserted = 0) {
-      count = total;
-      track.style.setProperty("height", `${Math.min(count * rowHeight, TALLEST_TRACK)}px`);
+    setCount(total, inserted = 0, expand = null) {
+      const [first, last] = [indexAt(offset), indexAt(offset + element.clientHeight)];
+      // A row that was clicked open stays under the pointer while the one above it closes.
+      const opened = expand ? expand.index - inserted : -1;
+      const anchor = opened >= first && opened <= last ? opened : first;
+      const before = topOf(anchor);
+      [count, expanded] = [total, expand ?? NONE_EXPANDED];
+      const moved = topOf(anchor + inserted) - before;
+      track.style.setProperty("height", `${Math.min(topOf(count), TALLEST_TRACK)}px`);
       for (const index of drawn.keys()) discard(index);
       // Setting the scroll position would cut a glide short, so do it only when needed.
-      if (inserted || offset > listRange() || listRange() > trackRange()) {
-        scrollTo(offset + inserted * rowHeight);
-      } else draw();
+      if (moved || offset > listRange() || listRange() > trackRange()) scrollTo(offset + moved);
+      else draw();
     },
-    /** @param {number} index a row to bring into sight, by the shortest move */
-    reveal(index) {
-      const top = index * rowHeight;
-      scrollTo(Math.min(top, Math.max(offset, top + rowHeight - element.clientHeight)));
+    /**
+     * Bring a row into sight by the shortest move.
+     * @param {number} index
+     * @param {number} [from] with `to`, the pixels of it that matter most
+     * @param {number} [to]
+     */
+    reveal(index, from = 0, to = rowHeight) {
+      const [top, bottom] = [topOf(index), topOf(index + 1)];
+      const fits = bottom - top <= element.clientHeight;
+      const [start, end] = fits ? [top, bottom] : [top + from, top + to];
+      scrollTo(Math.min(start, Math.max(offset, end - element.clientHeight)));
     },
   };
 }

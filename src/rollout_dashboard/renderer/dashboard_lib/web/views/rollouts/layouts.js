@@ -1,0 +1,263 @@
+/** The two ways to list rollouts, by group and flat: what each asks for, and how it is drawn. */
+
+import { run } from "../../api.js";
+import { h } from "../../dom.js";
+import { count, plural, score, signed } from "../../format.js";
+import { noteFor } from "../../notes.js";
+import { badge, flagBadges, link, scoreChip, scoreSquare, snippetText } from "../../parts.js";
+import { and, fieldValue, without } from "../../query.js";
+import { go, state, toRollouts } from "../../state.js";
+import { tooltip } from "../../tooltip.js";
+
+/** @import { Child } from "../../dom.js" */
+/** @import { State } from "../../state.js" */
+/** @import { Group, Row, Run } from "../../types.js" */
+
+/**
+ * @template Item
+ * @typedef {object} Layout
+ * @property {string} name the value of `layout` in the fragment
+ * @property {string} route
+ * @property {string} noun
+ * @property {number} pageSize
+ * @property {number} rowHeight
+ * @property {[string, string, (keyof Run["has"])?][]} sorts a key, its title, and the data it needs
+ * @property {string[]} countable sort fields by which a query can count the items before a rollout
+ * @property {(item: Item) => string} idOf
+ * @property {(item: Item) => (Row & {match?: boolean})[]} rowsOf
+ * @property {(item: Item, key: string) => {extra: number, from: number, to: number}} opened
+ *   how much taller the item is with that rollout open, and where in it the rollout is
+ * @property {(item: Item, key: string | undefined) => HTMLElement} draw
+ */
+
+export const DEFAULT_SORT = "-step";
+
+/** Heights in pixels. The list places rows by arithmetic, so they cannot come from the content. */
+const [ROW, GROUP, GROUP_HEAD, MEMBER, GROUP_FOOT] = [72, 72, 50, 26, 6];
+const SNIPPET_LEAD = 14;
+
+/** @type {Layout<Row>} */
+const FLAT = {
+  name: "list",
+  route: "rollouts",
+  noun: "rollout",
+  pageSize: 50,
+  rowHeight: ROW,
+  sorts: [
+    ["-step", "Newest first", "steps"],
+    ["step", "Oldest first", "steps"],
+    ["-score", "Highest score", "scores"],
+    ["score", "Lowest score", "scores"],
+    ["-advantage", "Highest advantage", "groups"],
+    ["advantage", "Lowest advantage", "groups"],
+    ["-chars", "Longest"],
+    ["chars", "Shortest"],
+    ["-turns", "Most turns"],
+    ["task", "By task", "tasks"],
+    ["id", "By id"],
+  ],
+  countable: ["step", "score", "advantage", "chars", "turns"],
+  idOf: (row) => row.key,
+  rowsOf: (row) => [row],
+  opened: () => ({ extra: 0, from: 0, to: ROW }),
+  draw: flatRow,
+};
+
+/** @type {Layout<Group>} */
+const GROUPS = {
+  name: "groups",
+  route: "groups",
+  noun: "group",
+  pageSize: 20,
+  rowHeight: GROUP,
+  sorts: [
+    ["-step", "Newest first", "steps"],
+    ["step", "Oldest first", "steps"],
+    ["-score", "Highest mean", "scores"],
+    ["score", "Lowest mean", "scores"],
+    ["-spread", "Widest spread", "scores"],
+    ["spread", "Narrowest spread", "scores"],
+    ["group", "By name"],
+  ],
+  countable: ["step"],
+  idOf: (group) => group.query,
+  rowsOf: (group) => group.rollouts,
+  opened({ rollouts, size }, key) {
+    const lines = rollouts.length + Number(size > rollouts.length);
+    const above = rollouts.findIndex((row) => row.key === key) * MEMBER;
+    const extra = GROUP_HEAD + lines * MEMBER + GROUP_FOOT - GROUP;
+    return { extra, from: above, to: above + GROUP_HEAD + 2 * MEMBER };
+  },
+  draw: groupRow,
+};
+
+/**
+ * Groups where the run has them, unless the fragment asks for an order that only rollouts have.
+ * @param {State} now
+ * @returns {Layout<any>}
+ */
+export function layoutFor({ layout, sort = DEFAULT_SORT }) {
+  return run().has.groups && layout !== "list" && canSortGroups(sort) ? GROUPS : FLAT;
+}
+
+/** @param {string} sort */
+export function canSortGroups(sort) {
+  return GROUPS.sorts.some(([key]) => key === sort);
+}
+
+/**
+ * The changes that open a rollout beside the present list.
+ * @param {Row} row
+ */
+export function opening(row) {
+  return { rollout: row.key, turn: null };
+}
+
+/**
+ * @param {Row} row
+ * @param {string | undefined} openKey
+ */
+function flatRow(row, openKey) {
+  const sorted = state().sort?.replace("-", "");
+  const figures = [
+    sorted === "advantage" && `advantage ${signed(row.advantage)}`,
+    sorted === "chars" && plural(row.chars, "character"),
+    (sorted === "turns" || row.turns > 2) && plural(row.turns, "turn"),
+  ];
+  const where = [...place(row), row.id ?? (row.group !== null && groupName(row.group))];
+  return rolloutLink(
+    row,
+    "rollout-row",
+    openKey,
+    h(
+      "span.row-line",
+      run().has.scores && scoreChip(row.score),
+      h("span.ellipsis.muted", joined(where)),
+      marks(row),
+      h("span.row-figure", figures.find(Boolean)),
+    ),
+    h("span.row-preview", snippetText(row)),
+  );
+}
+
+/**
+ * @param {Group} group
+ * @param {string | undefined} openKey
+ */
+function groupRow(group, openKey) {
+  const { rollouts, size, matches } = group;
+  const isOpen = rollouts.some((row) => row.key === openKey);
+  const lead = rollouts.find((row) => row.match) ?? rollouts[0];
+  const name = group.group === null ? "no group" : groupName(group.group);
+  const head = link(
+    opening(lead),
+    h(
+      "span.row-line",
+      h("span.ellipsis", h("b", name), h("span.muted", joined([" ", ...place(group)]))),
+      !isOpen && rollouts.some((row) => noteFor(row.key)?.starred) && star(),
+      matches < size && h("span.muted.num", `${count(matches)}/${count(size)}`),
+      h(
+        "span.row-squares",
+        rollouts.map((row) => square(row, openKey)),
+      ),
+      run().has.scores && h("span.row-mean", { title: "Mean score" }, score(group.score_mean)),
+    ),
+    h("span.ellipsis.muted", group.prompt || "(no prompt)"),
+    !isOpen && h("span.ellipsis", snippetText(lead, SNIPPET_LEAD)),
+  );
+  head.classList.add("group-head");
+  const heights = { "--head": `${GROUP_HEAD}px`, "--member": `${MEMBER}px` };
+  return h(
+    "div.group-row",
+    { class: isOpen && "open", style: heights },
+    head,
+    isOpen && [rollouts.map((row) => member(row, openKey)), size > rollouts.length && rest(group)],
+  );
+}
+
+/**
+ * @param {Row & {match: boolean}} row
+ * @param {string | undefined} openKey
+ */
+function member(row, openKey) {
+  const anchor = rolloutLink(
+    row,
+    "group-member",
+    openKey,
+    run().has.scores && scoreChip(row.score),
+    h("span.ellipsis", snippetText(row, SNIPPET_LEAD)),
+    marks(row),
+  );
+  anchor.classList.toggle("unmatched", !row.match);
+  return anchor;
+}
+
+/** @param {Group} group */
+function rest({ query, size }) {
+  const q = and(without(state().q, "source", "step", "group"), query);
+  const anchor = link(toRollouts(q, { layout: "list", sort: null }), `List all ${count(size)}`);
+  anchor.classList.add("group-member", "group-rest");
+  return anchor;
+}
+
+/**
+ * A shortcut for the pointer. The keyboard reaches the same rollouts in the opened group.
+ * @param {Row & {match: boolean}} row
+ * @param {string | undefined} openKey
+ */
+function square(row, openKey) {
+  /** @param {Event} event */
+  const onclick = (event) => {
+    event.preventDefault();
+    go(opening(row));
+  };
+  const kind = row.key === openKey ? "current" : row.match ? "" : "unmatched";
+  return tooltip(scoreSquare(row, { class: kind, onclick }), () => [
+    h("div", scoreChip(row.score), " ", flagBadges(row.flags)),
+    snippetText(row),
+  ]);
+}
+
+/**
+ * @param {Row} row
+ * @param {string} kind
+ * @param {string | undefined} openKey
+ * @param {...Child} children
+ */
+function rolloutLink(row, kind, openKey, ...children) {
+  const anchor = link(opening(row), children);
+  anchor.classList.add(kind);
+  if (row.key === openKey) anchor.setAttribute("aria-current", "true");
+  return anchor;
+}
+
+/** @param {Row} row */
+function marks({ key, flags }) {
+  const note = noteFor(key);
+  return [
+    flagBadges(flags),
+    note?.tags.slice(0, 2).map((tag) => badge(tag, "accent")),
+    note?.text && badge("note", "", note.text),
+    note?.starred && star(),
+  ];
+}
+
+function star() {
+  return h("span.row-star", { role: "img", "aria-label": "Starred" }, "★");
+}
+
+/** @param {string} group */
+function groupName(group) {
+  return /^\d+$/.test(group) ? `group ${group}` : group;
+}
+
+/** @param {Row | Group} item */
+function place({ step, source }) {
+  const mixed = run().sources.length > 1 && !fieldValue(state().q, "source");
+  return [step !== null && `step ${step}`, mixed && source];
+}
+
+/** @param {unknown[]} parts */
+function joined(parts) {
+  return parts.filter(Boolean).join(" · ");
+}
