@@ -1,1 +1,1 @@
-"""Questions about a run, answered once for the server, the CLI and the publisher."""
+"""Answers about a run. The server, the command line and the publisher all get theirs here."""

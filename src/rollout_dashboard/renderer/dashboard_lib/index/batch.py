@@ -98,7 +98,9 @@ def forget(db: sqlite3.Connection, unit: int, start: int | None = None) -> None:
         forget_rollouts(db, base + (start or 0), base + POSITION_MASK)
         of_chunks = f"chunk IN (SELECT id {chunks})"
         db.execute(f"DELETE FROM problems WHERE unit = :unit AND {of_chunks}", params)
-        db.execute(f"DELETE FROM scanned WHERE term IN (SELECT id FROM terms) AND {of_chunks}", params)
+        db.execute(
+            f"DELETE FROM scanned WHERE term IN (SELECT id FROM terms) AND {of_chunks}", params
+        )
         db.execute(f"DELETE {chunks}", params)
         db.execute("UPDATE state SET version = version + 1")
 

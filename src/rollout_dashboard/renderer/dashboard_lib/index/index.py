@@ -15,7 +15,7 @@ from ..manifest import Source
 from .cache import Slot
 from .loader import Loader, find_matches
 from .pool import SLOW_REGEX, Pool
-from .query import AllOf, Filter, Node, QueryError, parse_query, terms_in
+from .query import AllOf, Filter, Node, QueryError, conditions, parse_query, terms_in
 from .schema import connect, scalar, transaction
 from .selection import Memo, Selection, rowid_of
 from .sql import Compiler
@@ -45,6 +45,11 @@ class Index:
     def failure(self) -> sqlite3.Error | None:
         return self._pool.failure
 
+    @property
+    def sources(self) -> dict[str, Source]:
+        """The manifest's sources, by the recipe that `units` knows them by."""
+        return self._pool.sources
+
     def close(self, *, discard: bool = False) -> None:
         self._is_closed = True
         self._pool.close()
@@ -57,7 +62,7 @@ class Index:
     def synchronise(self, sources: Iterable[Source]) -> None:
         """Look at the files, and start on whatever changed."""
         recipes = {recipe_of(source): source for source in sources}
-        if recipes != self._pool.sources:
+        if list(recipes.items()) != list(self._pool.sources.items()):
             self._aliases = {
                 spec: name
                 for source in recipes.values()
@@ -169,7 +174,7 @@ class Index:
             where=where,
             compiler=compiler,
             loader=Loader(db, self._root, self._pool.sources),
-            wanted=list(dict.fromkeys(terms_in(node, wanted_only=True))),
+            node=node,
             version=version,
             searched=searched,
             complete=is_indexed and not unsearched,
@@ -182,7 +187,7 @@ class Index:
         self, db: sqlite3.Connection, node: Node, compiler: Compiler, scanned: list[str]
     ) -> list[tuple[int, int, bool]]:
         """Newest first, and only those in which the query's field filters leave a rollout."""
-        filters = AllOf(tuple(_field_conditions(node)))
+        filters = AllOf(tuple(part for part in conditions(node) if not any(terms_in(part))))
         relevant = "first IS NOT NULL"
         if filters.parts:
             relevant = f"id IN (SELECT chunk FROM rollouts r WHERE {compiler.where(filters)})"
@@ -195,11 +200,3 @@ class Index:
     def _rowids(self, db: sqlite3.Connection, node: Filter) -> list[int]:
         keys = node.text.split(",") if node.field == "key" else self._noted(node)
         return [rowid for key in keys if (rowid := rowid_of(db, key)) is not None]
-
-
-def _field_conditions(node: Node) -> Iterator[Node]:
-    if isinstance(node, AllOf):
-        for part in node.parts:
-            yield from _field_conditions(part)
-    elif not any(terms_in(node)):
-        yield node

@@ -66,7 +66,9 @@ class Loader:
         if stored is None or stored.storage != CACHED:
             return rollout.raw if (rollout := self.load(rowid)) else None
         items = read_unit(self._root, stored.source, stored.unit)
-        return next((i.raw for i in items if isinstance(i, Rollout) and i.position == position), None)
+        return next(
+            (i.raw for i in items if isinstance(i, Rollout) and i.position == position), None
+        )
 
 
 def find_matches(rollout: Rollout, terms: list[Term], limit: int = _MOST_MATCHES) -> list[Any]:
@@ -81,6 +83,11 @@ def find_matches(rollout: Rollout, terms: list[Term], limit: int = _MOST_MATCHES
         )
         for turn, text, match in itertools.islice(found, limit):
             start, end = match.start(), min(match.end(), match.start() + _LONGEST_MATCH)
-            before, after = text[max(0, start - _CONTEXT_BEFORE) : start], text[end:][:_CONTEXT_AFTER]
-            places.append({"before": before, "match": text[start:end], "after": after, "turn": turn})
+            before, after = (
+                text[max(0, start - _CONTEXT_BEFORE) : start],
+                text[end:][:_CONTEXT_AFTER],
+            )
+            places.append(
+                {"before": before, "match": text[start:end], "after": after, "turn": turn}
+            )
     return sorted(places, key=lambda place: place["turn"])[:limit]

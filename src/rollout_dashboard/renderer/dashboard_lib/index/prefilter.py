@@ -17,8 +17,12 @@ Clause = tuple[bytes, ...]
 
 # No JSON writer has to escape these, though any may.
 _WORDS = re.compile(r"[a-z0-9][a-z0-9 ]*[a-z0-9]|[a-z0-9]")
-_ASCII_TWINS = "\u212a\u0130\u0131\u017f"  # other letters that match k, i and s when case is ignored
-_ESCAPED_WORD = re.compile(rb"\\u(?:00(?:20|3\d|[46][1-9a-fA-F]|[57][\daA])|212[aA]|013[01]|017[fF])")
+_ASCII_TWINS = (
+    "\u212a\u0130\u0131\u017f"  # other letters that match k, i and s when case is ignored
+)
+_ESCAPED_WORD = re.compile(
+    rb"\\u(?:00(?:20|3\d|[46][1-9a-fA-F]|[57][\daA])|212[aA]|013[01]|017[fF])"
+)
 _SHORTEST_SELECTIVE = 4
 _MOST_CLAUSES = 8
 

@@ -36,6 +36,7 @@ class QueryError(Exception):
     def __init__(self, message: str, position: int = 0) -> None:
         super().__init__(message)
         self.position = position
+        self.query = ""  # the text that `position` is in, when there is one
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ Node = Term | Filter | Not | AllOf | AnyOf
 def parse_query(text: str) -> Node:
     if len(text) > _LONGEST_QUERY:
         raise QueryError(f"The query is over {_LONGEST_QUERY} characters. Shorten it.")
-    return _Parser(text).group(0)
+    try:
+        return _Parser(text).group(0)
+    except QueryError as error:
+        error.query = text
+        raise
 
 
 def quote(value: object) -> str:
@@ -85,6 +90,23 @@ def terms_in(node: Node, *, wanted_only: bool = False) -> Iterator[Term]:
     elif isinstance(node, (AllOf, AnyOf)):
         for part in node.parts:
             yield from terms_in(part, wanted_only=wanted_only)
+
+
+def conditions(node: Node) -> Iterator[Node]:
+    """The parts that must all hold."""
+    if isinstance(node, AllOf):
+        for part in node.parts:
+            yield from conditions(part)
+    else:
+        yield node
+
+
+def is_only_about(node: Node, field: str) -> bool:
+    if isinstance(node, (AllOf, AnyOf)):
+        return all(is_only_about(part, field) for part in node.parts)
+    if isinstance(node, Not):
+        return is_only_about(node.inner, field)
+    return isinstance(node, Filter) and node.field == field
 
 
 class _Parser:
@@ -185,7 +207,9 @@ def _filter(match: re.Match[str], value: str, is_quoted: bool) -> Filter:
         raise QueryError(f"{field} is not a number. Write {field}:{value}.", match.start(2))
     needs_number = operator != "=" or (field in NUMBER_FIELDS and value != "none")
     if needs_number and not numbers:
-        advice = f"Write {field}:5, {field}:1..9 or {field}>0.5, or quote the text to search for it."
+        advice = (
+            f"Write {field}:5, {field}:1..9 or {field}>0.5, or quote the text to search for it."
+        )
         raise QueryError(f"{field} needs a number. {advice}", position)
     return Filter(field, operator, value, numbers, is_quoted)
 

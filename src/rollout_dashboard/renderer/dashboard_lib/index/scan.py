@@ -88,7 +88,8 @@ def _scan_file(
             if offsets == []:
                 return []
             spans = db.execute(
-                "SELECT start, length, rowid FROM details WHERE rowid BETWEEN ? AND ?", (first, last)
+                "SELECT start, length, rowid FROM details WHERE rowid BETWEEN ? AND ?",
+                (first, last),
             ).fetchall()
             convert = converter_of(root, stored)
             for at, length, rowid in _records_at(spans, offsets):

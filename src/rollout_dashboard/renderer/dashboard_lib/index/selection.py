@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import sqlite3
 import threading
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .loader import Loader
+from .query import AllOf, Node, conditions, is_only_about, parse_query, terms_in
 from .schema import ADVANTAGE_LOGGED, FLAGS, POSITION_BITS, POSITION_MASK, scalar
 from .sql import Compiler
 from .terms import Term
@@ -53,7 +55,7 @@ class Selection:
     where: str
     compiler: Compiler
     loader: Loader
-    wanted: list[Term]  # the text terms worth highlighting
+    node: Node
     version: int
     searched: int  # chunks that the text terms have been tried on
     complete: bool
@@ -72,6 +74,15 @@ class Selection:
     def status(self) -> dict[str, Any]:
         return {"complete": self.complete, "progress": round(self.progress, 3)}
 
+    @property
+    def wanted(self) -> list[Term]:
+        """The text terms worth highlighting."""
+        return list(dict.fromkeys(terms_in(self.node, wanted_only=True)))
+
+    def highlighting(self, query: str) -> Selection:
+        """The same rollouts with another query's terms to highlight, which starts no search."""
+        return dataclasses.replace(self, node=parse_query(query))
+
     def query(self, sql: str, **params: Any) -> sqlite3.Cursor:
         return self.db.execute(sql, self.params | params)
 
@@ -88,7 +99,9 @@ class Selection:
         if limit is None or offset + limit <= _SHALLOW_ROWS:
             bounds = f" LIMIT {-1 if limit is None else limit} OFFSET {offset}"
             return (rowid for (rowid,) in self.query(sql + bounds))
-        order = self.remembered(("order", sort), lambda: array("q", (r for (r,) in self.query(sql))))
+        order = self.remembered(
+            ("order", sort), lambda: array("q", (r for (r,) in self.query(sql)))
+        )
         return order[offset : offset + limit]
 
     def row(self, rowid: int) -> dict[str, Any] | None:
@@ -107,6 +120,13 @@ class Selection:
 
     def source_names(self) -> dict[int, str]:
         return dict(self.db.execute("SELECT id, name FROM sources"))
+
+    def sources_in_scope(self) -> dict[int, str]:
+        """The sources that the query's `source:` terms leave, by id."""
+        scope = AllOf(tuple(p for p in conditions(self.node) if is_only_about(p, "source")))
+        compiler = dataclasses.replace(self.compiler, params={})
+        sql = f"SELECT * FROM (SELECT id AS source, name FROM sources) r WHERE {compiler.where(scope)}"
+        return dict(self.db.execute(sql, compiler.params))
 
 
 def rowid_of(db: sqlite3.Connection, key: str) -> int | None:

@@ -47,7 +47,9 @@ class Compiler:
         elif name in SORT_KEYS:
             column = _column(name)
         else:
-            raise QueryError(f"Cannot sort by {name!r}.{suggestion(name, [*SORT_KEYS, 'meta.NAME'])}")
+            raise QueryError(
+                f"Cannot sort by {name!r}.{suggestion(name, [*SORT_KEYS, 'meta.NAME'])}"
+            )
         natural = f"length({column}){direction}, " if name in _LABEL_COLUMNS else ""
         nulls_last = "" if direction else f"{column} IS NULL, "
         return f"{nulls_last}{natural}{column}{direction}, r.rowid"

@@ -59,7 +59,9 @@ def load_unit(db: sqlite3.Connection, sources: dict[str, Source], unit: int) -> 
         return None
     path, files, name = json.loads(row[2])
     progress = json.loads(row[4] or "null")
-    return StoredUnit(unit, sources[row[0]], row[1], Unit(path, tuple(files), name), row[3], progress)
+    return StoredUnit(
+        unit, sources[row[0]], row[1], Unit(path, tuple(files), name), row[3], progress
+    )
 
 
 def signature(path: str | Path) -> Signature:
@@ -144,7 +146,12 @@ def _queue(db: sqlite3.Connection, change: _Change) -> bool:
     db.execute(
         "UPDATE units SET source = (SELECT id FROM sources WHERE name = ?), unit = ?,"
         " fingerprint = ? WHERE id = ?",
-        (name, json.dumps([unit.path, unit.files, unit.source_name]), change.fingerprint, change.id),
+        (
+            name,
+            json.dumps([unit.path, unit.files, unit.source_name]),
+            change.fingerprint,
+            change.id,
+        ),
     )
     db.execute("INSERT INTO jobs VALUES (NULL, ?, NULL, NULL, ?)", (change.id, change.size))
     return True

@@ -136,6 +136,8 @@ class _Session:
                 return scan(self._db, self._root, self._sources, terms, job["scan"])
             loader = Loader(self._db, self._root, self._sources)
             rollouts = map(loader.load, job["locate"])
-            return [find_matches(r, list(terms.values()), job["limit"]) if r else [] for r in rollouts]
+            return [
+                find_matches(r, list(terms.values()), job["limit"]) if r else [] for r in rollouts
+            ]
         finally:
             faulthandler.cancel_dump_traceback_later()

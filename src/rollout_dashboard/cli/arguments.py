@@ -1,0 +1,108 @@
+"""Every command and flag. docs/commands.md is checked against this."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+
+from .. import __version__
+
+_TAKES_ANY_VALUE = ("-q", "--query", "--sort", "--a", "--b", "--at")
+_SERVING = ("serve", "demo")
+
+
+def parse_arguments(arguments: list[str]) -> argparse.Namespace:
+    parser = build_parser(with_server=any(word in _SERVING for word in arguments[:1]))
+    if not arguments:
+        parser.print_help()
+        parser.exit(2)
+    return parser.parse_args(list(_values_attached(arguments)))
+
+
+def build_parser(*, with_server: bool = True) -> argparse.ArgumentParser:
+    """The server's flags come with all its imports, which the other commands do not need."""
+    parser = argparse.ArgumentParser(
+        prog="rollout-dash", description="Read what the model wrote in any training or eval run."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, *shared: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        add = sub.add_argument
+        if "run" in shared:
+            add("run", metavar="DIR", help="a run's directory, or one file")
+            add("--depth", type=_count, default=3, metavar="N", help="directories to look down (3)")
+        if "query" in shared:
+            add("-q", "--query", default="", metavar="QUERY", help="only the rollouts that match")
+        if "json" in shared:
+            add("--json", action="store_true", help="print JSON")
+        if name in _SERVING and with_server:
+            from ..renderer.dashboard_lib.server.launch import add_server_options
+
+            add_server_options(sub)
+        return sub
+
+    summary = "Find the rollouts, write run.json and copy the dashboard beside it."
+    add = command("detect", summary, "run", "json").add_argument
+    add("--out", metavar="DIR", help="put the dashboard here instead")
+    add("--force", action="store_true", help="replace edited files, keeping backups")
+    add("--report-only", action="store_true", help="say what was found and why; write nothing")
+
+    command("serve", "Detect and serve in one step, without writing to the run.", "run")
+
+    add = command("demo", "Serve a generated sample run.").add_argument
+    add("--tracer", action="store_true", help="a Tracer tree of Harbor jobs instead")
+
+    add = command("export", "Print the matching rollouts.", "run", "query").add_argument
+    add("--sort", default="", metavar="KEY", help="such as score, -chars or meta.NAME")
+    add("--limit", type=_count, metavar="N", help="at most this many")
+    add("--format", choices=("jsonl", "csv", "md"), default="jsonl", help="default: jsonl")
+
+    command("stats", "Print totals and per-step figures.", "run", "query", "json")
+
+    summary = "Print the phrases that separate two sets: by default, early and late steps."
+    add = command("changes", summary, "run", "query", "json").add_argument
+    add("--a", default="", metavar="QUERY", help="the first set")
+    add("--b", default="", metavar="QUERY", help="the second set")
+    add("--at", default="", metavar="STEP", help="compare before and after this step")
+    add("--rewarded", action="store_true", help="compare losers and winners within groups")
+
+    summary = "Print the tasks that are never solved, always solved, improved or regressed."
+    add = command("tasks", summary, "run", "query", "json").add_argument
+    add("--kind", default="", metavar="KIND", help="never, always, improved or regressed")
+    add("--limit", type=_count, default=20, metavar="N", help="at most this many (20)")
+
+    summary = "Write the dashboard as a static site, or deploy it to Cloudflare Pages."
+    _add_publishing(command("publish", summary, "run", "query"))
+
+    add = command("skill", "Print the agent skill.").add_argument
+    add("--install", metavar="DIR", help="write it to DIR/rollout-dashboard/ instead")
+    return parser
+
+
+def _add_publishing(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--out", metavar="SITE", help="a folder that is empty, or an earlier publish")
+    add("--cloudflare", metavar="PROJECT", help="the Pages project to deploy to")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--previews-only", action="store_true", help="clip each rollout to a preview")
+    add("--no-text", action="store_true", help="publish figures, and no text from the run")
+    add = parser.add_argument
+    add("--r2-bucket", metavar="BUCKET", help="with --cloudflare: keep full traces in this bucket")
+    add("--yes", action="store_true", help="with --cloudflare: do not ask first")
+    add("--dry-run", action="store_true", help="with --cloudflare: say what would be uploaded")
+
+
+def _values_attached(arguments: list[str]) -> Iterator[str]:
+    """argparse takes `-score` in `--sort -score` for a flag, but accepts `--sort=-score`."""
+    words = iter(arguments)
+    for word in words:
+        value = next(words, None) if word in _TAKES_ANY_VALUE else None
+        yield word if value is None else f"{'--query' if word == '-q' else word}={value}"
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)

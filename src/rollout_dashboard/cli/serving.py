@@ -1,0 +1,33 @@
+"""`serve` and `demo`."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from ..opening import open_run
+from ..renderer.dashboard_lib.server import launch
+from .terminal import warn
+
+
+def serve(options: Namespace) -> None:
+    with open_run(options.run, options.depth) as run:
+        launch.serve(run, options)
+
+
+def demo(options: Namespace) -> None:
+    if options.tracer:
+        from ..demo.tracer import write_tracer_tree as write_sample
+    else:
+        from ..demo.grpo import write_grpo_run as write_sample
+
+    with tempfile.TemporaryDirectory(prefix="rollout-dashboard-") as scratch:
+        root = Path(scratch, "synthetic-tracer-demo" if options.tracer else "synthetic-grpo-demo")
+        root.mkdir()
+        write_sample(root)
+        os.environ["XDG_CACHE_HOME"] = str(Path(scratch, "cache"))  # so that the index goes too
+        warn("This run is synthetic: no model wrote it. It is deleted, notes and all, on exit.")
+        with open_run(str(root)) as run:
+            launch.serve(run, options)

@@ -1,0 +1,54 @@
+"""Results to stdout and all else to stderr, with run text kept as text."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..renderer.dashboard_lib.output import printable, to_json
+
+
+def prepare_streams() -> None:
+    """Output is UTF-8 whatever the locale, so that an export is the same file everywhere."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def say(*lines: str) -> None:
+    print(printable("\n".join(lines)))
+
+
+def say_json(value: Any) -> None:
+    print(to_json(value, indent=2))
+
+
+def say_exactly(pieces: Iterable[str]) -> None:
+    """Data for a file or a pipe, which only a terminal needs protecting from."""
+    if sys.stdout.isatty():
+        pieces = (printable(piece.replace("\r\n", "\n")) for piece in pieces)
+    for piece in pieces:
+        sys.stdout.write(piece)
+
+
+def warn(message: str) -> None:
+    with contextlib.suppress(OSError):
+        print(printable(message), file=sys.stderr)
+
+
+def show_progress(label: str, share: float | None) -> None:
+    """One line that rewrites itself, on a terminal only. None clears it."""
+    if sys.stderr.isatty():
+        text = "" if share is None else f"{label} {share:4.0%}"
+        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column to the left, the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]

@@ -1,0 +1,17 @@
+"""The path that the user gave, checked."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from .renderer.dashboard_lib.failure import Failure
+
+
+def existing(path: str) -> Path:
+    location = Path(os.path.abspath(os.path.expanduser(path)))
+    if not os.path.exists(location):
+        raise Failure(f"{location} does not exist. Give a run's directory, or one of its files.")
+    if not os.access(location, os.R_OK):
+        raise Failure(f"{location} cannot be read. Check its permissions.")
+    return location

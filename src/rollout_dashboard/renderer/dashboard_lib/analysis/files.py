@@ -1,0 +1,65 @@
+"""Which files were read, how, and which were not."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..files.tree import natural_key
+from ..index.schema import POSITION_BITS
+from ..index.selection import Selection
+from ..question import Question
+from ..run import Run
+from .problems import problems
+
+_MOST_LINKS = 200
+
+
+def files(run: Run, question: Question) -> dict[str, Any]:
+    with run.select(question, "") as everything:
+        answer = {"sources": _sources(run, everything), **problems(run, everything)}
+    manifest = run.manifest
+    ignored = manifest.data.get("ignored") or []
+    return {
+        "root": str(run.root),
+        **everything.status,
+        **answer,
+        "metrics": manifest.section("metrics").get("file"),
+        "config": manifest.section("config").get("file"),
+        "ignored": [i if isinstance(i, dict) else {"path": str(i), "reason": ""} for i in ignored],
+        "tfevents": manifest.data.get("tfevents") or [],
+        "links": _links_that_leave(run),
+        "uncovered": run.uncovered,
+    }
+
+
+def _sources(run: Run, everything: Selection) -> list[dict[str, Any]]:
+    def by_recipe(figure: str, table: str) -> dict[str, int]:
+        joined = f"JOIN {table} t ON t.rowid >> {POSITION_BITS} = u.id" if table else ""
+        return dict(everything.query(f"SELECT recipe, {figure} FROM units u {joined} GROUP BY 1"))
+
+    units, episodes = by_recipe("count(*)", ""), by_recipe("sum(episodes)", "")
+    rollouts = by_recipe("count(*)", "rollouts")
+    copies = by_recipe("count(*) - count(DISTINCT identity)", "copies")
+    return [
+        {
+            "name": source.name,
+            "format": source.format,
+            "pattern": ", ".join(source.patterns),
+            "files": units.get(recipe, 0),
+            "rollouts": rollouts.get(recipe, 0),
+            "episodes": episodes.get(recipe),
+            "copies": copies.get(recipe, 0),
+            "notes": source.entry.get("notes"),
+            "fields": source.fields,
+        }
+        for recipe, source in run.index.sources.items()
+    ]
+
+
+def _links_that_leave(run: Run) -> list[dict[str, str]]:
+    inside = os.path.join(os.path.realpath(run.root), "")
+    links = sorted(run.index.survey.links, key=natural_key)
+    targets = ((path, os.path.realpath(run.root / path)) for path in links)
+    leaving = [{"path": path, "target": to} for path, to in targets if not to.startswith(inside)]
+    return leaving[:_MOST_LINKS]

@@ -1,0 +1,84 @@
+"""One rollout in full, and its record as stored."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from .. import limits
+from ..index.query import quote
+from ..index.selection import Selection, rowid_of
+from ..notes import text_hash
+from ..question import NotFound, Question
+from ..rollout import jsonable
+from ..run import Run
+from .listing import group_query
+
+_MOST_MATCHES = 500
+_LONGEST_RAW = 4 * limits.MB
+
+
+def rollout(run: Run, question: Question) -> dict[str, Any]:
+    with run.select(question, "") as everything:
+        rowid = find(everything, question.text("key"))
+        found = readable(everything, rowid)
+        if found is None:
+            raise NotFound("This rollout's file has just changed. Try again.")
+        places = run.index.locate(everything.highlighting(question.query), [rowid], _MOST_MATCHES)
+    return found | {"matches": [{"turn": p["turn"], "text": p["match"]} for p in places[0]]}
+
+
+def raw(run: Run, question: Question) -> dict[str, Any]:
+    with run.select(question, "") as everything:
+        rowid = find(everything, question.text("key"))
+        stored, record = everything.loader.unit_of(rowid), everything.loader.raw(rowid)
+    if stored is None or record is None:
+        raise NotFound("This rollout's record cannot be read again. Its file may have changed.")
+    text = record
+    if not isinstance(record, str):
+        text = json.dumps(record, indent=2, ensure_ascii=False, default=jsonable)
+    return {
+        "file": stored.unit.path,
+        "text": text[:_LONGEST_RAW],
+        "clipped": len(text) > _LONGEST_RAW,
+    }
+
+
+def find(chosen: Selection, key: str) -> int:
+    rowid = rowid_of(chosen.db, key)
+    if rowid is None or chosen.row(rowid) is None:
+        cause = "Its file may have been rewritten." if chosen.complete else "Indexing goes on."
+        raise NotFound(f"No rollout has the key {key[:60]!r}. {cause}")
+    return rowid
+
+
+def exported(chosen: Selection, rowid: int) -> dict[str, Any] | None:
+    """A rollout as `export` writes it. None if its file has changed since it was indexed."""
+    found = _whole(chosen, rowid)
+    if found:
+        for name in "preview", "prompt", "detail":
+            del found[name]
+    return found
+
+
+def readable(chosen: Selection, rowid: int) -> dict[str, Any] | None:
+    """A rollout with all that the reader shows."""
+    found = _whole(chosen, rowid)
+    return found and found | {
+        "text_hash": text_hash(found["messages"]),
+        "group_query": None if found["group"] is None else group_query(found),
+        "task_query": None if found["task"] is None else f"task:{quote(found['task'])}",
+    }
+
+
+def _whole(chosen: Selection, rowid: int) -> dict[str, Any] | None:
+    row, stored, body = chosen.row(rowid), chosen.loader.unit_of(rowid), chosen.loader.load(rowid)
+    if not (row and stored and body):
+        return None
+    return row | {
+        "format": stored.source.format,
+        "file": stored.unit.path,
+        "meta": jsonable(body.meta, brief=True),
+        "messages": body.messages,
+        "detail": body.detail,
+    }

@@ -1,0 +1,195 @@
+"""One HTTP request: guard it, route it, and send the answer."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import json
+import math
+import re
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable
+from http.server import BaseHTTPRequestHandler
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import parse_qsl, quote, unquote
+
+from .. import limits
+from ..analysis.annotations import save_note
+from ..analysis.table import answer
+from ..export import export, format_named
+from ..index.query import QueryError
+from ..notes import BadNote
+from ..output import to_json
+from ..question import NotFound, Question
+from ..run import Run
+from . import assets
+from .guards import Guard, Refusal
+
+_PATIENCE_SECONDS = 0.1
+_KEY_PATIENCE_SECONDS = 20  # a link to a rollout may be opened before that rollout is indexed
+_SMALLEST_COMPRESSED = 1024
+_API = re.compile(r"/api/([a-z]+)(?:/([^/]+))?\Z")
+_BY_KEY = {"rollouts": "rollout", "raw": "raw"}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server_version, sys_version = "rollout-dashboard", ""
+    timeout = 60  # for a client that has stalled
+    disable_nagle_algorithm = True
+    run: Run
+    guard: Guard
+    _cookie: str | None = None
+
+    def do_GET(self) -> None:
+        self._respond(self._get)
+
+    def do_HEAD(self) -> None:
+        self._respond(self._get)
+
+    def do_POST(self) -> None:
+        self._respond(self._post)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests are not logged: the page polls, and URLs may hold the token."""
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        self.close_connection = True
+        self._send_json(code, {"error": message or self.responses[code][0]})
+
+    def _respond(self, route: Callable[[str, dict[str, str]], None]) -> None:
+        path, _, search = self.path.partition("?")
+        params = dict(parse_qsl(search))
+        self._cookie, self._has_begun = None, False
+        try:
+            self.guard.check_host(self.headers)
+            self._cookie = self.guard.check_token(self.headers, params.get("token"))
+            route(unquote(path), params)
+        except (ConnectionError, TimeoutError):
+            self.close_connection = True
+        except Exception as error:
+            # An unread body would be taken for the next request.
+            self.close_connection = self.close_connection or self._has_begun or route == self._post
+            if not self._has_begun:
+                self._send_json(*_explained(error))
+
+    def _get(self, path: str, params: dict[str, str]) -> None:
+        if api := _API.search(path):
+            name, key = api.groups()
+            if name == "export":
+                self._send_export(Question(params))
+            elif key and name in _BY_KEY:
+                self._send_json(200, self._about_one(_BY_KEY[name], params | {"key": key}))
+            else:
+                route = f"{name}/{key}" if key else name
+                self._send_json(200, answer(self.run, route, Question(params, _PATIENCE_SECONDS)))
+        elif asset := assets.asset_named(path):
+            body = (assets.RENDERER / asset).read_bytes()
+            policy = assets.content_security_policy(body if asset == "index.html" else b"")
+            media_type = assets.MEDIA_TYPES[PurePosixPath(asset).suffix]
+            self._send(200, media_type, body, {"Content-Security-Policy": policy})
+        elif "." not in path.rpartition("/")[2] and "/api/" not in path and not path.endswith("/"):
+            # A proxy's prefix without its slash, against which relative URLs would go astray.
+            search = "".join(self.path.partition("?")[1:])
+            place = f"./{quote(path.rpartition('/')[2])}/{quote(search, safe='?&=%+')}"
+            self._send(307, "text/plain", b"", {"Location": place})
+        else:
+            raise NotFound("The dashboard serves only its own page and API.")
+
+    def _about_one(self, name: str, params: dict[str, str]) -> dict[str, Any]:
+        with contextlib.suppress(NotFound):
+            return answer(self.run, name, Question(params, 0))
+        return answer(self.run, name, Question(params, _KEY_PATIENCE_SECONDS))
+
+    def _post(self, path: str, params: dict[str, str]) -> None:
+        length = Question({"Content-Length": self.headers.get("Content-Length", "")})
+        if (size := length.integer("Content-Length", 0)) > limits.MB:
+            raise Refusal(413, "A note may be 1 MB at most. Shorten it.")
+        body = self.rfile.read(size)
+        self.guard.check_write(self.headers)
+        if not path.endswith("/api/notes"):
+            raise Refusal(405, "Only api/notes takes a POST.")
+        try:
+            edit = json.loads(body)
+        except (ValueError, RecursionError):
+            raise BadNote("The note is not JSON.") from None
+        try:
+            saved = self.run.recovering(lambda: save_note(self.run, edit))
+        except OSError as error:
+            advice = "Make it writable, or use a copy made by `rollout-dash detect --out`."
+            raise Refusal(507, f"{self.run.notes.path}: {error.strerror}. {advice}") from None
+        self._send_json(200, saved)
+
+    def _send_export(self, question: Question) -> None:
+        name = question.text("format", "jsonl")
+        media_type = format_named(name).media_type
+        answer(self.run, "run", Question(patience=math.inf))
+        with contextlib.closing(export(self.run, question)) as pieces:
+            next(pieces)
+            stem = re.sub(r"[^\w.-]+", "_", self.run.manifest.run_id, flags=re.ASCII)[:80]
+            download = {"Content-Disposition": f'attachment; filename="{stem}.{name}"'}
+            self._stream(media_type, pieces, download)
+
+    def _stream(self, media_type: str, pieces: Iterable[str], headers: dict[str, str]) -> None:
+        """In chunks, so that a download that is cut short shows as failed."""
+        packer = zlib.compressobj(1 if self._takes_gzip else 0, wbits=31)
+        encoding = {"Content-Encoding": "gzip"} if self._takes_gzip else {}
+        self._begin(200, media_type, headers | encoding | {"Transfer-Encoding": "chunked"})
+        if self.command == "HEAD":
+            return
+        for piece in pieces:
+            data = piece.encode("utf-8", "backslashreplace")
+            self._send_chunk(packer.compress(data) if encoding else data)
+        self._send_chunk(packer.flush() if encoding else b"")
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _send_chunk(self, data: bytes) -> None:
+        if data:
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+    def _send_json(self, status: int, value: dict[str, Any]) -> None:
+        self._send(status, "application/json", to_json(value).encode(), {})
+
+    def _send(self, status: int, media_type: str, body: bytes, headers: dict[str, str]) -> None:
+        if len(body) >= _SMALLEST_COMPRESSED and self._takes_gzip:
+            body, headers = gzip.compress(body, 1), headers | {"Content-Encoding": "gzip"}
+        self._begin(status, media_type, headers | {"Content-Length": str(len(body))})
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def _begin(self, status: int, media_type: str, headers: dict[str, str]) -> None:
+        self._has_begun = True
+        self.send_response(status)
+        standard = {
+            "Content-Type": f"{media_type}; charset=utf-8",
+            "Content-Security-Policy": assets.content_security_policy(),
+            "X-Content-Type-Options": "nosniff",
+            "Referrer-Policy": "same-origin",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "Cache-Control": "no-store",
+        }
+        for name, value in (standard | headers).items():
+            self.send_header(name, value)
+        if self._cookie:
+            self.send_header("Set-Cookie", self._cookie)
+        if self.close_connection:
+            self.send_header("Connection", "close")
+        self.end_headers()
+
+    @property
+    def _takes_gzip(self) -> bool:
+        return hasattr(self, "headers") and "gzip" in self.headers.get("Accept-Encoding", "")
+
+
+def _explained(error: Exception) -> tuple[int, dict[str, Any]]:
+    if isinstance(error, QueryError):
+        return 400, {"error": str(error), "position": error.position}
+    if isinstance(error, Refusal):
+        return error.status, {"error": str(error)}
+    if isinstance(error, (BadNote, NotFound)):
+        return 400 if isinstance(error, BadNote) else 404, {"error": str(error)}
+    if isinstance(error, sqlite3.Error):
+        return 500, {"error": f"The index failed: {error}. Free some disk space, and start again."}
+    return 500, {"error": f"The dashboard has a fault: {error!r}"}

@@ -1,0 +1,123 @@
+"""Start the server from a command line: the copied `dashboard.py`, or `rollout-dash serve`."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import os
+import secrets
+import signal
+import socket
+import socketserver
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from .. import own_files
+from ..failure import Failure
+from ..manifest import ManifestError
+from ..manifest_file import ManifestFile
+from ..output import printable
+from ..run import Run
+from .guards import Guard, is_loopback
+from .handler import Handler
+
+DEFAULT_PORT = 8765
+_PORTS_TRIED = 50
+_EVERY_ADDRESS = ("0.0.0.0", "::", "")
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=_port, metavar="N", help=f"default: {DEFAULT_PORT}, or the next free one")
+    add("--host", default="127.0.0.1", metavar="H", help="beyond loopback, a token is required")
+    add("--open", action="store_true", help="open the page in a browser")
+    add("--token", nargs="?", const="", metavar="T", help="require this token, or a random one")
+    add(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also answer to this host name, such as a proxy's",
+    )
+
+
+def main(home: Path) -> int:
+    """The copied dashboard: obey the manifest that lies beside it."""
+    parser = argparse.ArgumentParser(description="Serve this run's rollouts.")
+    add_server_options(parser)
+    options = parser.parse_args()
+    try:
+        manifests = ManifestFile(home / own_files.MANIFEST)
+        root = Path(os.path.normpath(home / str(manifests.current().data.get("root") or ".")))
+        if not root.is_dir():
+            raise Failure(f"The run is not at {root}. Correct `root` in {manifests.path}.")
+        with Run(root, manifests, home) as run:
+            serve(run, options)
+    except (ManifestError, Failure) as error:
+        print(printable(str(error)), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        pass
+    return 0
+
+
+def serve(run: Run, options: argparse.Namespace) -> None:
+    """Serve until interrupted."""
+    token = options.token
+    if token == "" or (token is None and not is_loopback(options.host)):
+        token = secrets.token_urlsafe(18)
+    guard = Guard(options.host, options.allow_host, token)
+    handler = type("RunHandler", (Handler,), {"run": run, "guard": guard})
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _bind(options.host, options.port, handler) as server:
+        url = _url(options.host, server.socket.getsockname()[1], token)
+        try:
+            print(url, flush=True)
+            name = printable(run.manifest.run_id)
+            print(f"Serving {name}. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
+            run.follow()
+            if options.open:
+                import webbrowser
+
+                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+            server.serve_forever()
+        except KeyboardInterrupt:
+            pass
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    # Not http.server.HTTPServer, which looks up the host's name: that can hang on a cluster node.
+    daemon_threads = True
+    allow_reuse_address = sys.platform != "win32"  # there, it would share a port that is in use
+    request_queue_size = 128
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """The handler answers its own errors. What is left is a client that has gone."""
+
+
+def _bind(host: str, port: int | None, handler: type) -> _Server:
+    _Server.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    ports = range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else [port]
+    for candidate in ports:
+        try:
+            return _Server((host, candidate), handler)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                reason = f"Cannot listen on {host}, port {candidate}: {error.strerror}."
+                raise Failure(f"{reason} Choose another --host or --port.") from None
+    raise Failure(f"Port {ports[0]} is in use. Choose another with --port.")
+
+
+def _url(host: str, port: int, token: str | None) -> str:
+    name = {"127.0.0.1": "localhost", **dict.fromkeys(_EVERY_ADDRESS, socket.gethostname())}
+    shown = name.get(host, f"[{host}]" if ":" in host else host)
+    return f"http://{shown}:{port}/" + (f"?token={quote(token, safe='')}" if token else "")
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 1 << 16):
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
