@@ -8,7 +8,6 @@ import time
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from .detect.detector import detect
 from .install import is_edited, manifest_in
 from .location import existing
 from .renderer.dashboard_lib import own_files
@@ -52,6 +51,8 @@ class _Manifests:
         return self._obeyed.uncovered(root, covered) if self._obeyed else []
 
     def _detect_if_due(self) -> Manifest:
+        from .detect.detector import detect  # not loaded when a manifest is obeyed
+
         is_prompted = self._prompted.is_due and self._watch and self._watch.has_changed()
         if self._detected is None or is_prompted or self._unprompted.is_due:
             with self._prompted.timing(), self._unprompted.timing():

@@ -80,7 +80,7 @@ class Batch:
         _insert(db, "details VALUES (?, ?, ?, ?, ?)", self._details)
         _insert(db, "facts VALUES (?, ?, ?)", self._facts)
         _insert(db, f"bodies VALUES (?, {chunk}, ?)", self._bodies)
-        problems = [[p.file, p.line, p.reason, p.waiting, 1] for p in self._problems]
+        problems: list[Any] = [[p.file, p.line, p.reason, p.waiting, 1] for p in self._problems]
         if self._unlisted:
             problems[-1][-1] += self._unlisted
         _insert(db, f"problems VALUES ({self.unit}, {chunk}, ?, ?, ?, ?, ?)", problems)

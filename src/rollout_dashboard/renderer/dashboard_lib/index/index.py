@@ -193,7 +193,8 @@ class Index:
             relevant = f"id IN (SELECT chunk FROM rollouts r WHERE {compiler.where(filters)})"
         is_done = " AND ".join(f"id {test}" for test in scanned)
         return db.execute(
-            f"SELECT id, bytes, {is_done} FROM chunks WHERE {relevant} ORDER BY unit DESC, start DESC",
+            f"SELECT id, bytes, {is_done} FROM chunks WHERE {relevant}"
+            " ORDER BY unit DESC, start DESC",
             compiler.params,
         ).fetchall()
 

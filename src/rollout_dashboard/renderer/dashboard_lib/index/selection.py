@@ -95,7 +95,8 @@ class Selection:
         return self.remembered("count", lambda: int(scalar(self.db, sql, self.params)))
 
     def rowids(self, sort: str = "", offset: int = 0, limit: int | None = None) -> Iterable[int]:
-        sql = f"SELECT r.rowid FROM rollouts r WHERE {self.where} ORDER BY {self.compiler.order(sort)}"
+        sql = f"SELECT r.rowid FROM rollouts r WHERE {self.where}"
+        sql += f" ORDER BY {self.compiler.order(sort)}"
         if limit is None or offset + limit <= _SHALLOW_ROWS:
             bounds = f" LIMIT {-1 if limit is None else limit} OFFSET {offset}"
             return (rowid for (rowid,) in self.query(sql + bounds))
@@ -125,8 +126,8 @@ class Selection:
         """The sources that the query's `source:` terms leave, by id."""
         scope = AllOf(tuple(p for p in conditions(self.node) if is_only_about(p, "source")))
         compiler = dataclasses.replace(self.compiler, params={})
-        sql = f"SELECT * FROM (SELECT id AS source, name FROM sources) r WHERE {compiler.where(scope)}"
-        return dict(self.db.execute(sql, compiler.params))
+        sql = "SELECT * FROM (SELECT id AS source, name FROM sources) r WHERE "
+        return dict(self.db.execute(sql + compiler.where(scope), compiler.params))
 
 
 def rowid_of(db: sqlite3.Connection, key: str) -> int | None:
