@@ -18,7 +18,9 @@ class Keys:
     def __init__(self, *configs: Any) -> None:
         found = {key for config in configs for key in _changed(config, redact_settings(config))}
         longest_first = sorted((k for k in found if len(k) >= _SHORTEST_KEY), key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
+        self._pattern = (
+            re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
+        )
 
     def removed_from(self, value: Any) -> Any:
         """A copy without these keys. Other text stays exactly as it is."""

@@ -24,6 +24,8 @@ from .atif import referenced_names
 CALL_LOG = "litellm-trajectory.jsonl"
 ATIF = "trajectory.json"
 RESULT = "result.json"
+LEDGER = "processed_tasks.yaml"
+RUN_INDEX = "index.yaml"
 
 TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")
 _TRIAL_PARTS = {"agent", "steps", "verifier", "trial.log", "exception.txt", RESULT, "config.json"}
@@ -45,6 +47,27 @@ def names_in(tree: Tree, directory: str) -> set[str]:
 def has_agent_log(tree: Tree, directory: str) -> bool:
     names = names_in(tree, directory)
     return "agent" in names and bool({CALL_LOG, ATIF} & names_in(tree, join(directory, "agent")))
+
+
+def has_job_files(directory: Path) -> bool:
+    """Whether Harbor has begun a job here. The directory is not listed: it can be long."""
+    is_trial = any(os.path.exists(directory / name) for name in _TRIAL_PARTS - _JOB_FILES)
+    return not is_trial and any(os.path.exists(directory / name) for name in _JOB_FILES)
+
+
+def staged_tasks(tree: Tree, tasks: str) -> dict[str, list[str]]:
+    """The tasks of each batch. Those that lie directly in `tasks` are under the name `.`."""
+
+    def is_task(entry: Entry) -> bool:
+        return os.path.exists(os.path.join(tree.root, entry.path, "task.toml"))
+
+    batches: dict[str, list[str]] = {}
+    for entry in sorted(tree.entries(tasks)):
+        if is_task(entry):
+            batches.setdefault(".", []).append(entry.name)
+        elif entry.is_dir and not entry.name.startswith("."):
+            batches[entry.name] = [task.name for task in tree.entries(entry.path) if is_task(task)]
+    return batches
 
 
 def chosen_entries(tree: Tree, source: Source) -> Iterator[Entry | Problem]:
@@ -94,10 +117,10 @@ def survey(tree: Tree, source: Source) -> tuple[list[Job], list[str], list[Probl
         elif trial := _trial_at(tree, entry):
             trials.setdefault(posixpath.dirname(trial) or ".", {})[trial] = None
         elif entry.is_dir:
-            inside = _trials_in(tree, entry.path, problems)
+            inside = trials_in(tree, entry.path, problems)
             if inside or _JOB_FILES & names_in(tree, entry.path):
                 trials.setdefault(entry.path, {}).update(dict.fromkeys(inside))
-        elif not all(pattern.endswith("/*") for pattern in source.patterns) or source.fields:
+        elif source.fields or any(posixpath.basename(p) != "*" for p in source.patterns):
             loose.setdefault(without_compression(entry.path), entry.path)
     names = source_names(tree.root, source, list(trials))
     jobs = [Job(names[path], path, list(inside)) for path, inside in trials.items()]
@@ -126,7 +149,7 @@ def has_agent_log_name(name: str) -> bool:
     return without_compression(name) == CALL_LOG or name.startswith("trajectory.")
 
 
-def _trials_in(tree: Tree, job: str, problems: list[Problem]) -> list[str]:
+def trials_in(tree: Tree, job: str, problems: list[Problem]) -> list[str]:
     trials = []
     for entry in tree.entries(job):
         if problem := broken_link(tree, entry):

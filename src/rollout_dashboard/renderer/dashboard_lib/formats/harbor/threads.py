@@ -160,7 +160,9 @@ class Threads:
                 continue
             # The last reply may have been thrown away, or be one of several to the same request.
             asked = tip.parent if tip.is_reply else None
-            if node is tip or (asked and (node is asked or (node.is_reply and node.parent is asked))):
+            if node is tip or (
+                asked and (node is asked or (node.is_reply and node.parent is asked))
+            ):
                 return thread
         self._threads.append(_Thread(system, tools, self._calls))
         return self._threads[-1]
@@ -207,7 +209,9 @@ def _is_discarded(node: _Node) -> bool:
     if not node.is_reply or node.children or node.parent is None:
         return False
     return any(
-        other.is_reply and other.thread is node.thread and (other.children or other.order > node.order)
+        other.is_reply
+        and other.thread is node.thread
+        and (other.children or other.order > node.order)
         for other in node.parent.children.values()
     )
 
@@ -228,7 +232,9 @@ def _label(threads: list[_Thread]) -> None:
         if follows and thread not in delegated:
             line = thread
         else:
-            is_agent = thread in delegated or (thread.tools and thread.last_call > thread.first_call)
+            is_agent = thread in delegated or (
+                thread.tools and thread.last_call > thread.first_call
+            )
             kind = "sub-agent" if is_agent else "side call"
             counts[kind] += 1
             thread.label = f"{kind} {counts[kind]}"

@@ -34,6 +34,7 @@ _USAGE = {
     "cost_usd": "cost_usd",
 }
 _LONGEST_ERROR = 300
+_MOST_BATCHES = 200  # searched for a task that is not where its trial says
 
 
 def read_trial(root: Path, path: str) -> Iterator[Item]:
@@ -94,7 +95,9 @@ def scaffold_name(agent: Any) -> str | None:
 def _stages(trial: Folder, result: dict[str, Any]) -> list[str]:
     """The directories that hold `agent/` and `verifier/`: the trial itself, then its steps."""
     try:
-        present = [entry for entry in os.scandir(trial.root / trial.path / "steps") if entry.is_dir()]
+        present = [
+            entry for entry in os.scandir(trial.root / trial.path / "steps") if entry.is_dir()
+        ]
     except OSError:
         return ["."]
     listed = [step.get("step_name") for step in objects(result.get("step_results"))]
@@ -229,7 +232,9 @@ def _task_labels(
             break
     else:
         batch = "../../../tasks"
-    maps = (trial.shared_settings(f"{folder}/language_map.json") for folder in (batch, f"{batch}/.."))
+    maps = (
+        trial.shared_settings(f"{folder}/language_map.json") for folder in (batch, f"{batch}/..")
+    )
     language = next(filter(None, (dig(mapping, name) for mapping in maps)), None)
     tables = [dig(staged, "scoring"), dig(staged, "metadata", "scoring"), dig(staged, "metadata")]
     metadata = {key: value for table in objects(tables) for key, value in table.items()}
@@ -240,8 +245,9 @@ def _task_labels(
 def _batches(trial: Folder, likely: list[str | None]) -> Iterator[str]:
     tasks = "../../../tasks"
     if (location := trial.find(tasks)) and location.is_dir():
-        names = sorted(os.listdir(location), key=lambda name: (name not in likely, name))
-        yield from (f"{tasks}/{name}" for name in names)
+        yield from (f"{tasks}/{name}" for name in likely if name and ".." not in name)
+        yield tasks
+        yield from (f"{tasks}/{name}" for name in sorted(os.listdir(location))[:_MOST_BATCHES])
 
 
 def _measures(result: dict[str, Any]) -> dict[str, Any]:

@@ -57,7 +57,11 @@ export function trialPanels(rollout, goToTurn) {
     ["Failure trace", failure && failureTrace(failure), failure],
     ["Verifier output", fromVerifier.map(logText), fromVerifier.length],
     ["Logs", otherLogs.map(logText), otherLogs.length],
-    ["Time and tokens", [timings(phases), usage(rollout.meta)], phases.length || usage(rollout.meta)],
+    [
+      "Time and tokens",
+      [timings(phases), usage(rollout.meta)],
+      phases.length || usage(rollout.meta),
+    ],
   ];
   const panels = candidates.filter(([, , filled]) => filled);
   const unprompted = rollout.messages.length ? outline.length && "Outline" : panels[0]?.[0];

@@ -1,0 +1,183 @@
+"""The files around the trials: job summaries, staged tasks, the ledger and the run history.
+
+Each is parsed once for as long as it does not change.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from ...context.config import load_settings
+from ...context.secrets import redact_text
+from ...files.document import read_json
+from ...files.record import Unreadable, problem_from
+from ...files.streams import open_stored
+from ...files.tree import Tree, join, natural_key
+from ...formats.harbor.atif import stored_file
+from ...formats.harbor.layout import LEDGER, RESULT, RUN_INDEX, staged_tasks
+from ...formats.harbor.transcript import dig, objects
+from ...formats.values import to_label, to_number
+from ...index.units import Signature, signature
+
+T = TypeVar("T")
+
+PROCESSED = ("done", "failed", "skipped")  # Tracer leaves these tasks out of later runs
+_STAGED_SECONDS = 60  # a task can be completed without any change to its batch's directory
+
+
+class LedgerEntry(NamedTuple):
+    task: str
+    status: str
+    reward: float | None
+    note: str
+
+
+class Artifacts:
+    """One look at a run's files. What cannot be read is absent, and is among `problems`."""
+
+    def __init__(self, root: Path, directory: str | None) -> None:
+        self.root, self.directory = root, directory
+        self.problems: list[dict[str, Any]] = []
+
+    def read(self, path: str, reader: Callable[[Path], T]) -> T | None:
+        if (file := stored_file(self.root / path)) is None:
+            return None
+        found: T | None
+        found, reason = _parsed(reader, file)(signature(file))
+        if reason:
+            self.problems.append({"file": path, "reason": reason})
+        return found
+
+    def job(self, path: str) -> dict[str, Any]:
+        """What a job says of itself."""
+        summary = self.read(join(path, RESULT), _job_summary) or {}
+        retries = summary.get("retries")
+        if retries is None:
+            retries = self.read(join(path, "job.log"), _logged_retries)
+        blank = {"planned": None, "finished": False, "started_at": None, "finished_at": None}
+        return blank | summary | {"retries": retries}
+
+    def staged(self) -> dict[str, str]:
+        """Each staged task's batch."""
+        if self.directory is None:
+            return {}
+        tasks = join(self.directory, "tasks")
+        batches = [entry.path for entry in Tree(self.root).entries(tasks)]
+        state = [signature(self.root / path) for path in (tasks, *sorted(batches))]
+        return _staged(self.root, tasks, (*state, time.time() // _STAGED_SECONDS))
+
+    def ledger(self) -> list[LedgerEntry] | None:
+        return self.read(join(self.directory, LEDGER), _ledger) if self.directory else None
+
+    def history(self) -> list[dict[str, Any]]:
+        """The runs that the index lists or an archive records, oldest first."""
+        if self.directory is None:
+            return []
+        runs = {run["id"]: run for run in self.read(join(self.directory, RUN_INDEX), _runs) or ()}
+        for entry in Tree(self.root).entries(join(self.directory, "archives")):
+            for archived in self.read(f"{entry.path}/metadata.yaml", _archived_run) or ():
+                known = runs.get(archived["id"], {})
+                listed = {name: value for name, value in known.items() if value is not None}
+                runs[archived["id"]] = archived | listed | {"archive": entry.path}
+        return [runs[name] for name in sorted(runs, key=natural_key)]
+
+
+@lru_cache(maxsize=8192)
+def _parsed(
+    reader: Callable[[Path], Any], file: Path
+) -> Callable[[Signature], tuple[Any, str | None]]:
+    """A file's reading, which is kept for its latest state only."""
+
+    @lru_cache(maxsize=1)
+    def reading(state: Signature) -> tuple[Any, str | None]:
+        try:
+            return reader(file), None
+        except Exception as error:
+            return None, problem_from(error).reason
+
+    return reading
+
+
+@lru_cache(maxsize=1)
+def _staged(root: Path, tasks: str, state: tuple[Any, ...]) -> dict[str, str]:
+    batches = staged_tasks(Tree(root), tasks)
+    return {task: batch for batch, names in batches.items() for task in names}
+
+
+def _job_summary(file: Path) -> dict[str, Any]:
+    result = read_json(file)
+    return {
+        "planned": whole_number(dig(result, "n_total_trials")),
+        "finished": bool(dig(result, "finished_at")),
+        "started_at": to_label(dig(result, "started_at")),
+        "finished_at": to_label(dig(result, "finished_at")),
+        "retries": whole_number(dig(result, "stats", "n_retries")),
+    }
+
+
+def whole_number(value: Any) -> int | None:
+    return None if (number := to_number(value)) is None else int(number)
+
+
+def _logged_retries(file: Path) -> int:
+    with open_stored(file) as lines:
+        return sum(b"Retrying in" in line and b"failed with exception" in line for line in lines)
+
+
+def _listed_runs(file: Path) -> Any:
+    document = load_settings(file)
+    listed = document.get("runs", document) if isinstance(document, dict) else document
+    if not isinstance(listed, (list, dict, type(None))):
+        raise Unreadable("This should hold a list under `runs:`. Correct it.")
+    return listed or []
+
+
+def _ledger(file: Path) -> list[LedgerEntry]:
+    """No script writes this file, so bare names and a mapping by task are understood too."""
+    listed = _listed_runs(file)
+    if isinstance(listed, dict):
+        listed = [
+            {"task_id": task, **(said if isinstance(said, dict) else {"status": said})}
+            for task, said in listed.items()
+        ]
+    entries = []
+    for item in filter(None, listed):
+        entry = item if isinstance(item, dict) else {"task_id": item}
+        task = to_label(entry.get("task_id") or entry.get("task") or entry.get("id")) or ""
+        status = (to_label(entry.get("status")) or "unstated").strip().lower()
+        note = _note(entry.get("note") or entry.get("notes"))
+        entries.append(LedgerEntry(task.strip(), status, to_number(entry.get("reward")), note))
+    return entries
+
+
+def _runs(file: Path) -> list[dict[str, Any]]:
+    entries = objects(_listed_runs(file))
+    return [_run(entry, f"entry {number}") for number, entry in enumerate(entries, 1)]
+
+
+def _archived_run(file: Path) -> list[dict[str, Any]]:
+    return [_run(entry, file.parent.name) for entry in objects([load_settings(file)])]
+
+
+def _run(entry: dict[str, Any], unnamed: str) -> dict[str, Any]:
+    labels = ("started_at", "completed_at", "status", "exit_code")
+    return {
+        "id": to_label(entry.get("id")) or unnamed,
+        **{name: to_label(entry.get(name)) for name in labels},
+        "notes": _note(entry.get("notes")) or None,
+    }
+
+
+def _note(value: Any) -> str:
+    return redact_text(to_label(value) or "")[0]
+
+
+def last_written(root: Path, paths: list[str]) -> float | None:
+    """When any of these files or directories last changed."""
+    states = (signature(os.path.join(root, path)) for path in paths)
+    return max((state[0] / 1e9 for state in states if state), default=None)

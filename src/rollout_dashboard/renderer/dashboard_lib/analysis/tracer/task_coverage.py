@@ -1,0 +1,147 @@
+"""What has become of each task, from the staged batches, the trials and the ledger together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...index.query import QueryError
+from ...manifest import suggestion
+from .artifacts import PROCESSED, LedgerEntry
+from .snapshot import Snapshot, snapshot
+from .trials import Trial
+
+if TYPE_CHECKING:
+    from ...question import Question
+    from ...run import Run
+
+KINDS = (
+    *("all", "staged", "attempted", "solved", "failed", "repeated"),
+    *("skipped", "processed", "unattempted"),
+)
+_BLAMELESS_ORIGINS = ("endpoint", "cancelled")  # these say nothing about the task
+_REPEATS = 2
+_PAGE, _LONGEST_PAGE = 100, 5_000
+_GRID_JOBS, _CELL_TRIALS = 16, 8
+
+
+@dataclass(slots=True)
+class Task:
+    name: str
+    batch: str | None = None
+    trials: list[Trial] = field(default_factory=list)
+    entries: list[LedgerEntry] = field(default_factory=list)
+
+    def failures(self) -> list[str]:
+        """Why each attempt failed. The ledger speaks for a task whose jobs are gone."""
+        if not self.trials:
+            return ["failed in the ledger" for entry in self.entries if entry.status == "failed"]
+        return [
+            trial.error_type or f"reward {trial.score:g}"
+            for trial in self.trials
+            if trial.outcome in ("failed", "error") and trial.error_origin not in _BLAMELESS_ORIGINS
+        ]
+
+    def kinds(self, repeats: int) -> list[str]:
+        outcomes = {trial.outcome for trial in self.trials}
+        statuses = {entry.status for entry in self.entries}
+        ever_passed = "passed" in outcomes or any((e.reward or 0) >= 1 for e in self.entries)
+        holds = (
+            True,
+            self.batch is not None,
+            bool(outcomes),
+            "passed" in outcomes,
+            "passed" not in outcomes and bool(outcomes & {"failed", "error"}),
+            not ever_passed and len(self.failures()) >= repeats,
+            "skipped" in statuses,
+            not statuses.isdisjoint(PROCESSED),
+            self.batch is not None and not outcomes,
+        )
+        return [kind for kind, is_so in zip(KINDS, holds, strict=True) if is_so]
+
+
+@dataclass
+class Coverage:
+    tasks: dict[str, list[Task]]  # by kind
+    ledger: dict[str, Any] | None
+
+    @classmethod
+    def of(cls, now: Snapshot, repeats: int = _REPEATS) -> Coverage:
+        tasks = {name: Task(name, batch) for name, batch in now.files.staged().items()}
+        aliases = {}
+        for trial in now.trials:
+            name = aliases[trial.task] = trial.staged_name
+            (tasks.get(name) or tasks.setdefault(name, Task(name))).trials.append(trial)
+        entries = now.files.ledger()
+        for entry in entries or ():
+            if name := aliases.get(entry.task, entry.task):
+                tasks.setdefault(name, Task(name)).entries.append(entry)
+        kinds: dict[str, list[Task]] = {kind: [] for kind in KINDS}
+        for name in sorted(tasks):
+            for kind in tasks[name].kinds(repeats):
+                kinds[kind].append(tasks[name])
+        if entries is None:
+            return cls(kinds, None)
+        statuses = dict(Counter(entry.status for entry in entries).most_common())
+        processed = len(kinds["processed"])
+        ledger = {"entries": len(entries), "by_status": statuses, "processed_tasks": processed}
+        return cls(kinds, ledger)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind: len(tasks) for kind, tasks in self.tasks.items()}
+
+
+def coverage(run: Run, question: Question) -> dict[str, Any]:
+    """A page of the task-by-job grid. `show` picks a kind of task, and `find` part of a name."""
+    kind, wanted = question.text("show", "all"), question.text("find").lower()
+    if kind not in KINDS:
+        raise QueryError(f"Cannot show {kind!r}.{suggestion(kind, KINDS)}")
+    repeats = max(1, question.integer("repeats", _REPEATS, 1_000))
+    limit = question.integer("limit", _PAGE, _LONGEST_PAGE)
+    with snapshot(run, question) as now:
+        covered = Coverage.of(now, repeats)
+        tasks = [task for task in covered.tasks[kind] if wanted in task.name.lower()]
+        if kind in ("failed", "repeated"):
+            tasks.sort(key=lambda task: -len(task.failures()))
+        else:
+            tasks.sort(key=lambda task: not task.trials)
+        tried = {trial.job for task in tasks[:limit] for trial in task.trials}
+        jobs = [job for job in now.jobs if job["name"] in tried]
+        columns = [job["name"] for job in jobs[-_GRID_JOBS:]]
+        return {
+            **now.chosen.status,
+            "counts": covered.counts,
+            "ledger": covered.ledger,
+            "repeats": repeats,
+            "total": len(tasks),
+            "jobs": columns,
+            "older_jobs": len(jobs) - len(columns),
+            "tasks": [_row(task, columns) for task in tasks[:limit]],
+            "exclusions": [task.name for task in tasks] if kind == "repeated" else None,
+            "problems": now.files.problems,
+        }
+
+
+def _row(task: Task, jobs: list[str]) -> dict[str, Any]:
+    cells: list[dict[str, Any]] = [{"trials": [], "more": 0} for _ in jobs]
+    of_job = dict(zip(jobs, cells, strict=True))
+    for trial in task.trials:
+        if (cell := of_job.get(trial.job)) and len(cell["trials"]) < _CELL_TRIALS:
+            shown = {"key": trial.key, "outcome": trial.outcome, "score": trial.score}
+            cell["trials"].append(shown | {"origin": trial.error_origin, "type": trial.error_type})
+        elif cell:
+            cell["more"] += 1
+    last = task.entries[-1] if task.entries else None
+    return {
+        "name": task.name,
+        "task": task.trials[0].task if task.trials else None,
+        "batch": task.batch,
+        "attempts": len(task.trials),
+        "passed": sum(trial.outcome == "passed" for trial in task.trials),
+        "failures": dict(Counter(task.failures()).most_common()),
+        "ledger": last
+        and {"status": last.status, "entries": len(task.entries), "notes": last.note},
+        "cells": cells,
+    }

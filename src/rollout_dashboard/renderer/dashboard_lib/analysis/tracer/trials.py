@@ -1,0 +1,133 @@
+"""The trials in the index, in the few facts that the board counts."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import posixpath
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from ...index.schema import POSITION_BITS
+from ...index.selection import Memo, Selection
+
+T = TypeVar("T")
+
+OUTCOMES = ("passed", "failed", "error", "unscored", "unfinished")
+_LABELS = (
+    *("outcome", "error_origin", "error_type", "error", "model", "scaffold", "dataset"),
+    *("language", "difficulty", "category", "domain", "task_folder"),
+)
+_AMOUNTS = (
+    *("model_calls", "failed_calls", "tool_results", "tool_errors"),
+    *("input_tokens", "output_tokens", "cost_usd"),
+)
+_PATHS = ", ".join(f"'$.{name}'" for name in _LABELS + _AMOUNTS)
+_TRIALS = f"""
+    SELECT r.rowid, u.tag, s.name, json_extract(u.unit, '$[0]'), r.task, r.score,
+        json_extract(f.meta, {_PATHS})
+    FROM units u CROSS JOIN rollouts r ON r.rowid = u.id << {POSITION_BITS}
+    CROSS JOIN facts f ON f.rowid = r.rowid CROSS JOIN sources s ON s.id = r.source
+    WHERE u.recipe IN (SELECT value FROM json_each(?))
+"""
+
+# A live run makes a new version every second, and these results grow with the run.
+_LATEST = Memo(2)
+
+
+class Trial(NamedTuple):
+    rowid: int
+    key: str
+    job: str  # the name of its source
+    path: str
+    task: str
+    score: float | None
+    outcome: str
+    error_origin: str | None
+    error_type: str | None
+    error: str | None
+    model: str | None
+    scaffold: str | None
+    dataset: str | None
+    language: str | None
+    difficulty: str | None
+    category: str | None
+    domain: str | None
+    task_folder: str | None
+    model_calls: int | None
+    failed_calls: int | None
+    tool_results: int | None
+    tool_errors: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def staged_name(self) -> str:
+        """What the staged tasks and the ledger call its task."""
+        return self.task_folder or self.task
+
+
+def latest(chosen: Selection, name: str, compute: Callable[[], T]) -> T:
+    """Like `Selection.remembered`, for large results: older ones are not kept."""
+    brief = dataclasses.replace(chosen, memo=_LATEST)
+    return brief.remembered((name, chosen.memo), compute, of_whole_run=True)
+
+
+def read_trials(chosen: Selection, recipes: list[str]) -> list[Trial]:
+    trials = []
+    for rowid, tag, job, path, task, score, facts in chosen.db.execute(
+        _TRIALS, (json.dumps(recipes),)
+    ):
+        values = json.loads(facts)
+        if values[0] in OUTCOMES:  # loose trajectories have no outcome, and belong to no job
+            shared = [sys.intern(v) if type(v) is str else v for v in (job, path, task, score)]
+            shared += [sys.intern(v) if type(v) is str else v for v in values]
+            trials.append(Trial(rowid, f"{tag}-0", *shared))
+    return trials
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(sum(known) / len(known), 6) if known else None
+
+
+def share(part: float | None, whole: float | None) -> float | None:
+    return round(part / whole, 6) if whole and part is not None else None
+
+
+def tally(trials: list[Trial]) -> dict[str, Any]:
+    """Counts and sums. The pass rate is over `decided`: all trials that have a result."""
+    outcomes = Counter(trial.outcome for trial in trials)
+    errored = [trial for trial in trials if trial.error_type]
+    decided = len(trials) - outcomes["unfinished"]
+    figures = {
+        "trials": len(trials),
+        "outcomes": {outcome: outcomes[outcome] for outcome in OUTCOMES},
+        "decided": decided,
+        "passed": outcomes["passed"],
+        "pass_rate": share(outcomes["passed"], decided),
+        "errored": len(errored),
+        "passed_with_error": sum(trial.outcome == "passed" for trial in errored),
+        "unfinished": outcomes["unfinished"],
+        "scored": sum(trial.score is not None for trial in trials),
+        "reward_mean": mean(trial.score for trial in trials),
+    }
+    for name in _AMOUNTS:
+        place = Trial._fields.index(name)
+        known: list[Any] = [trial[place] for trial in trials if trial[place] is not None]
+        figures[name] = round(sum(known), 6) if known else None
+    return figures
