@@ -1,0 +1,149 @@
+"""The answers of `changes` and `tasks` as text of bounded length."""
+
+from __future__ import annotations
+
+from typing import Any
+
+Answer = dict[str, Any]
+
+_MOST_PHRASES, _LONGEST_TEXT, _LONGEST_NAME = 12, 160, 28
+_BARS = "▁▂▃▄▅▆▇█"
+_MATCHED_ON = {
+    "group": "siblings from one group",
+    "task": "groups that answer the same task",
+    "prompt": "groups with similarly worded prompts",
+    "nothing": "groups drawn at random",
+}
+_DOUBTS = {
+    "chance": "may be chance",
+    "length": "may be due to length",
+    "prompts": "may be due to the prompts",
+}
+_KINDS = {
+    "never": "never solved",
+    "always": "always solved",
+    "improved": "improved",
+    "regressed": "regressed",
+    "mixed": "mixed",
+    "unscored": "unscored",
+    "flat": "flat (siblings always tie)",
+}
+
+
+def changes_lines(answer: Answer) -> list[str]:
+    lines = _contrast_lines(answer)
+    if answer.get("shifts"):
+        lines += ["", "Shifts (compare around one with --at STEP):"]
+        lines += (
+            f"  step {s['step']}: {s['measure']} {_number(s['before'])} -> {_number(s['after'])}"
+            for s in answer["shifts"]
+        )
+    return lines
+
+
+def rewarded_lines(answer: Answer) -> list[str]:
+    return _contrast_lines(answer)
+
+
+def tasks_lines(answer: Answer) -> list[str]:
+    if not answer["task_count"]:
+        return ["No rollout here has a task or a prompt to name one by."]
+    within = f" in {answer['query']}" if answer["query"] else ""
+    counts = ", ".join(f"{n:,} {_KINDS[kind]}" for kind, n in answer["counts"].items() if n)
+    lines = [
+        f"Tasks{within}: {answer['task_count']:,}. Solved means score>={answer['solved_at']:g}.",
+        f"{counts}.",
+    ]
+    if steps := answer["steps"]:
+        share = sum(step["uniform"] for step in steps) / sum(step["groups"] for step in steps)
+        first, last = (
+            f"{s['uniform'] / s['groups']:.0%} at step {s['step']}" for s in (steps[0], steps[-1])
+        )
+        trend = f" ({first}, {last})" if len(steps) > 1 else ""
+        lines.append(f"Groups with no score variance: {share:.0%}{trend}. Query: is:uniform")
+    if answer["tasks"]:
+        width = min(_LONGEST_NAME, max(4, *(len(task["task"]) for task in answer["tasks"])))
+        lines += ["", f"{'task':{width}}  {'kind':9}  {'solved':>11}  {'mean':>7}  change  prompt"]
+        lines += (_task_line(task, width) for task in answer["tasks"])
+    if (left := answer["total"] - len(answer["tasks"])) > 0:
+        lines.append(f"... and {left:,} more. Narrow with --kind, or raise --limit.")
+    elif not answer["total"]:
+        lines.append(f"No task is {_KINDS[answer['kind']]}.")
+    return lines
+
+
+def _task_line(task: Answer, width: int) -> str:
+    solved = f"{task['solved']}/{task['scored']}"
+    change = "-" if task["change"] is None else f"{task['change']:+.0%}"
+    return (
+        f"{_line(task['task'], _LONGEST_TEXT):{width}}  {task['kind']:9}  {solved:>11}"
+        f"  {_number(task['score_mean']):>7}  {change:>6}  {_line(task['prompt'] or '', 60)}"
+    )
+
+
+def _contrast_lines(answer: Answer) -> list[str]:
+    sample = answer["sample"]
+    if not sample:
+        return [answer["verdict"]]
+    a, b = answer["a"], answer["b"]
+    lines = [
+        *(f"{s['label']}: {s['query']} ({s['rollouts']:,} rollouts)" for s in (a, b)),
+        f"Sample: {sample['rollouts']:,} rollouts a side (seed {sample['seed']}), in"
+        f" {sample['pairs']:,} pairs of {_MATCHED_ON[sample['matched_on']]}.",
+        *(f"Note: {caution}" for caution in answer["cautions"]),
+        "",
+        f"{a['label']} -> {b['label']}",
+        *map(_measure_line, answer["measures"]),
+        "",
+        answer["verdict"] or f"Phrases that stand out, of {sample['tried']:,} tried:",
+    ]
+    for finding in answer["phrases"][:_MOST_PHRASES]:
+        lines += _finding_lines(finding, answer)
+    if (left := len(answer["phrases"]) - _MOST_PHRASES) > 0:
+        lines += ["", f"... and {left} more with --json."]
+    if answer["leads"]:
+        lines += ["", "Weaker leads, not established:"]
+        for lead in answer["leads"]:
+            lines += [f"{_headline(lead)}  ({_DOUBTS[lead['doubt']]})", f"      {lead['query']}"]
+    return lines
+
+
+def _measure_line(measure: Answer) -> str:
+    is_share = measure["name"] not in ("score", "length", "turns")
+    a, b = (f"{measure[side]:.1%}" if is_share else _number(measure[side]) for side in "ab")
+    verdict = "a clear difference" if measure["clear"] else "within chance"
+    return f"  {measure['name']:9} {a:>7} -> {b:7} {verdict}"
+
+
+def _headline(finding: Answer) -> str:
+    text = _line(finding["phrase"], _LONGEST_TEXT)
+    what = f"calls the tool {text}" if finding["kind"] == "tool" else f'"{text}"'
+    return f"  {finding['rate_a']:.1%} -> {finding['rate_b']:.1%}  {what}"
+
+
+def _finding_lines(finding: Answer, answer: Answer) -> list[str]:
+    details = [("query", finding["query"])]
+    if curve := finding["curve"]:
+        top = max(point["rate"] for point in curve) or 1
+        bars = "".join(_BARS[round(7 * point["rate"] / top)] for point in curve)
+        details.append(("steps", f"{curve[0]['low']} {bars} {curve[-1]['high']} (sampled)"))
+    if finding["score_with"] is not None and finding["score_without"] is not None:
+        scores = f"{_number(finding['score_with'])} with, {_number(finding['score_without'])}"
+        details.append(("score", f"{scores} without, within {answer[finding['side']]['label']}"))
+    details += (("with", f'"{_line(c["phrase"], _LONGEST_TEXT)}"') for c in finding["companions"])
+    for example in finding["examples"][:1]:
+        hit = example.get("snippet")
+        text = hit["before"] + hit["match"] + hit["after"] if hit else example["preview"]
+        details.append(("e.g.", f"key:{example['key']}  {_line(text, _LONGEST_TEXT)}"))
+    return ["", _headline(finding), *(f"      {name:5}  {text}" for name, text in details)]
+
+
+def _line(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"

@@ -1,0 +1,8 @@
+"""What separates two sets of rollouts. docs/analyses.md explains the method and its limits.
+
+sets -> pairs -> sample -> prompts -> screen -> phrases -> findings, driven by contrast.py.
+"""
+
+from .sets import changes, rewarded
+
+__all__ = ["changes", "rewarded"]

@@ -1,0 +1,132 @@
+"""Which two sets a question is about."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from typing import TYPE_CHECKING, Any
+
+from ...index.query import QueryError, parse_query
+from ...index.selection import Selection
+from ..narrowing import joined, source_term, step_term, steps_by_source, training
+from ..shifts import find_shifts
+from .contrast import Side, contrast, unanswered
+
+if TYPE_CHECKING:
+    from ...question import Question
+    from ...run import Run
+
+_FEWEST_STEPS_AROUND = 3
+
+
+def changes(run: Run, question: Question) -> dict[str, Any]:
+    """`a` against `b`, or before against from step `at`, or early against late; all within `q`."""
+    a, b, at = question.text("a").strip(), question.text("b").strip(), question.text("at").strip()
+    if at and (a or b):
+        raise QueryError("Give either a step to compare around, or two queries, but not both.")
+    with run.select(question) as chosen:
+        if not chosen.complete:
+            return unanswered(chosen, "")
+        scope, steps = training(chosen, question.query)
+        sources = list(steps_by_source(chosen))
+        if a or b:
+            sides = _given(question.query, a, b)
+            return _with_curves(run, question, sides, scope if len(sources) == 1 else None)
+        if not steps and (at or len(sources) < 2):
+            advice = "Compare two queries, or see what is rewarded."
+            return unanswered(chosen, f"There are no steps to compare. {advice}")
+    if not steps:
+        first, second = (Side(n, joined(scope, source_term(n))) for n in sorted(sources[:2]))
+        return _with_curves(run, question, (first, second), None)
+    early, late = _around(steps, at) if at else _ends(steps)
+    sides = (
+        _of_steps("before" if at else "early", scope, early),
+        _of_steps("after" if at else "late", scope, late),
+    )
+    answer = _with_curves(run, question, sides, scope)
+    with run.select(question, scope) as chosen:
+        return {**answer, "shifts": find_shifts(chosen)["shifts"]}
+
+
+def rewarded(run: Run, question: Question) -> dict[str, Any]:
+    """Losers against winners within groups or, without groups, low against high scores."""
+    with run.select(question) as chosen:
+        if not chosen.complete:
+            return unanswered(chosen, "")
+        scope, _ = training(chosen, question.query)
+    with run.select(question, scope) as chosen:
+        if (split := chosen.remembered("reward split", lambda: _by_reward(chosen))) is None:
+            return unanswered(chosen, "No two of these rollouts have different scores.")
+    low, high = (Side(label, joined(scope, term)) for label, term in split)
+    return _with_curves(run, question, (low, high), scope, split_by_score=True)
+
+
+def _with_curves(
+    run: Run,
+    question: Question,
+    sides: tuple[Side, Side],
+    scope: str | None,
+    *,
+    split_by_score: bool = False,
+) -> dict[str, Any]:
+    """`scope` is where phrases are followed over steps; None means wherever either set is."""
+    if scope is None:
+        scope = f"({sides[0].query} ) OR ({sides[1].query} )"
+    with run.select(question, sides[0].query) as a:
+        if not a.complete:
+            return unanswered(a, "")
+        with run.select(question, sides[1].query) as b:
+            if not b.complete:
+                return unanswered(b, "")
+            with run.select(question, scope) as whole:
+                key = "contrast", sides, split_by_score, a.where, b.where, a.version, b.version
+                answer = whole.remembered(
+                    key, lambda: contrast(sides, a, b, whole, split_by_score=split_by_score)
+                )
+                return {**answer, **whole.status, "query": scope}
+
+
+def _given(scope: str, a: str, b: str) -> tuple[Side, Side]:
+    for name, query in ("A", a), ("B", b):
+        try:
+            parse_query(query)
+        except QueryError as error:
+            raise QueryError(f"In query {name}: {error}", error.position) from None
+    return (
+        Side("A" if a else "the rest", joined(scope, a or f"-({b} )")),
+        Side("B" if b else "the rest", joined(scope, b or f"-({a} )")),
+    )
+
+
+def _of_steps(label: str, scope: str, steps: list[float]) -> Side:
+    return Side(label, joined(scope, step_term(steps[0], steps[-1])), (steps[0], steps[-1]))
+
+
+def _ends(steps: list[float]) -> tuple[list[float], list[float]]:
+    third = math.ceil(len(steps) / 3)
+    return steps[:third], steps[-third:]
+
+
+def _around(steps: list[float], at: str) -> tuple[list[float], list[float]]:
+    try:
+        cut = bisect.bisect_left(steps, float(at))
+    except ValueError:
+        cut = 0
+    if not 0 < cut < len(steps):
+        advice = f"Give a step from {steps[1]} to {steps[-1]}."
+        raise QueryError(f"Cannot compare before and after step {at}. {advice}")
+    reach = max(_FEWEST_STEPS_AROUND, math.ceil(len(steps) / 4))
+    return steps[max(0, cut - reach) : cut], steps[cut : cut + reach]
+
+
+def _by_reward(chosen: Selection) -> list[tuple[str, str]] | None:
+    sql = "SELECT min(advantage), max(advantage), min(score), max(score), avg(score)"
+    least, most, low, high, mean = chosen.query(
+        f"{sql} FROM rollouts r WHERE {chosen.where}"
+    ).fetchone()
+    if least is not None and least < 0 < most:
+        return [("losers", "advantage<0"), ("winners", "advantage>0")]
+    if low == high:
+        return None
+    bar = rounded if low < (rounded := float(f"{mean:.3g}")) <= high else mean
+    return [("low scores", f"score<{bar}"), ("high scores", f"score>={bar}")]

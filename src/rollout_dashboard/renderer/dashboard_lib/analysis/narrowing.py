@@ -1,0 +1,58 @@
+"""Writing the queries that lead from an answer to its rollouts."""
+
+from __future__ import annotations
+
+from ..index.query import quote
+from ..index.selection import Selection
+
+
+def joined(*queries: str) -> str:
+    """A query that needs all of these. Brackets keep an `in:` to the terms it came with."""
+    parts = [query.strip() for query in queries if query.strip()]
+    return " ".join(f"({q} )" if len(parts) > 1 and "in:" in q.lower() else q for q in parts)
+
+
+def step_term(low: float | None, high: float | None) -> str:
+    if low is None:
+        return "step:none"
+    return f"step:{low}" if low == high else f"step:{low}..{high}"
+
+
+def source_term(name: str) -> str:
+    return f"source:{quote(name)}"
+
+
+def steps_by_source(chosen: Selection) -> dict[str, list[float]]:
+    """The steps of each source that has a match, the source with most matches first."""
+
+    def find() -> dict[str, list[float]]:
+        names = chosen.source_names()
+        steps: dict[str, list[float]] = {}
+        sizes: dict[str, int] = {}
+        sql = f"SELECT source, step, count(*) FROM rollouts r WHERE {chosen.where}"
+        for source, step, count in chosen.query(f"{sql} GROUP BY source, step ORDER BY 1, 2"):
+            name = names[source]
+            sizes[name] = sizes.get(name, 0) + count
+            steps.setdefault(name, []).extend([] if step is None else [step])
+        return {name: steps[name] for name in sorted(steps, key=lambda n: (-sizes[n], n))}
+
+    return chosen.remembered("steps by source", find)
+
+
+def training(chosen: Selection, query: str) -> tuple[str, list[float]]:
+    """The query narrowed to the largest source with several steps, and those steps.
+
+    A trend over training and evaluation together describes neither. Without such a source the
+    query is left alone, and there are no steps.
+    """
+    sources = steps_by_source(chosen)
+    for name, steps in sources.items():
+        if len(steps) > 1:
+            return joined(query, source_term(name) if len(sources) > 1 else ""), steps
+    return query, []
+
+
+def step_ranges(steps: list[float], most: int) -> list[list[float]]:
+    """Consecutive steps in at most `most` ranges of nearly equal length."""
+    count = min(most, len(steps))
+    return [steps[len(steps) * n // count : len(steps) * (n + 1) // count] for n in range(count)]

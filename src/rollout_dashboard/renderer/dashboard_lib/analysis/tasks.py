@@ -1,0 +1,272 @@
+"""Each task's scores over training, and one task's answers lined up across steps."""
+
+from __future__ import annotations
+
+import collections
+import math
+from array import array
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..index.query import QueryError, quote
+from ..index.schema import UNIFORM, scalar
+from ..index.selection import Selection
+from ..manifest import suggestion
+from ..rollout import Rollout, is_policy, model_texts
+from .narrowing import joined, source_term, step_ranges, step_term, steps_by_source, training
+
+if TYPE_CHECKING:
+    from ..question import Question
+    from ..run import Run
+
+# `flat` cuts across the others: a task that is never solved is often flat too.
+KINDS = ("never", "always", "improved", "regressed", "mixed", "unscored", "flat")
+_MOST_COLUMNS, _MOST_SIBLINGS, _LONGEST_ANSWER, _LONGEST_PROMPT = 48, 32, 3_000, 6_000
+_SMALLEST_TREND, _TREND_ERRORS = 0.25, 2.0
+_ORDERS = {
+    "score": lambda task: task.score_mean,
+    "change": lambda task: task.change,
+    "rollouts": lambda task: task.rollouts,
+}
+
+
+@dataclass(slots=True)
+class _Task:
+    name: str
+    rollouts: int
+    scored: int
+    solved: int
+    groups: int
+    uniform: int
+    score_mean: float | None
+    change: float | None  # in the share solved, from the first half of its groups to the last
+    kind: str
+
+    def is_a(self, kind: str) -> bool:
+        return 0 < self.groups == self.uniform if kind == "flat" else self.kind == kind
+
+
+def tasks(run: Run, question: Question) -> dict[str, Any]:
+    kind, sort = question.text("kind"), question.text("sort") or "score"
+    if kind and kind not in KINDS:
+        raise QueryError(f"There is no kind {kind!r}.{suggestion(kind, KINDS)}")
+    if sort.removeprefix("-") not in _ORDERS:
+        raise QueryError(f"Cannot sort tasks by {sort!r}.{suggestion(sort, list(_ORDERS))}")
+    offset, limit = question.integer("offset", 0, 10**9), question.integer("limit", 50, 1000)
+    with run.select(question) as everything:
+        query, steps = training(everything, question.query)
+    with run.select(question, query) as chosen:
+        bar = _solved_at(chosen, question.text("solved"))
+        found, counts, per_step = chosen.remembered(
+            ("tasks", bar), lambda: _survey(chosen, bar, has_steps=bool(steps))
+        )
+        listed = chosen.remembered(("tasks", bar, kind, sort), lambda: _listed(found, kind, sort))
+        columns = _columns(chosen, steps)
+        return {
+            **chosen.status,
+            "query": query,
+            "solved_at": bar,
+            "task_count": len(found),
+            "counts": counts,
+            "steps": per_step,
+            "columns": [{"label": label, "query": term} for label, term, _ in columns],
+            "axis": "step" if steps else "source",
+            "kind": kind,
+            "total": len(listed),
+            "tasks": _rows(chosen, query, listed[offset : offset + limit], columns, bool(steps)),
+        }
+
+
+def _solved_at(chosen: Selection, given: str) -> float:
+    """By default, half way up the scores; penalties below zero do not lower the bar."""
+    if given:
+        try:
+            if math.isfinite(bar := float(given)):
+                return bar
+        except ValueError:
+            pass
+        raise QueryError(f"solved is {given!r}. Give the least score that counts as solved.")
+
+    def halfway() -> float:
+        sources = f"SELECT DISTINCT source FROM rollouts r WHERE {chosen.where}"
+        sql = f"SELECT min(score), max(score) FROM rollouts WHERE source IN ({sources})"
+        low, high = chosen.query(sql).fetchone()
+        if low == high:
+            return float(high / 2 if high and high > 0 else 0.5)
+        return float(f"{((max(low, 0) if high > 0 else low) + high) / 2:.6g}")
+
+    return chosen.remembered("solved at", halfway)
+
+
+def _survey(
+    chosen: Selection, bar: float, *, has_steps: bool
+) -> tuple[list[_Task], dict[str, int], list[dict[str, Any]]]:
+    """One pass over the groups, in the order of their steps."""
+    visits: dict[str, array[float]] = collections.defaultdict(lambda: array("d"))
+    groups: collections.Counter[float] = collections.Counter()
+    uniform: collections.Counter[float] = collections.Counter()
+    sql = f"""
+        SELECT step, task, count(*), count(score), total(score >= :bar), total(score),
+            grp IS NOT NULL AND count(score) > 1 OR max(flags & {UNIFORM}), max(flags & {UNIFORM}) > 0
+        FROM rollouts r WHERE {chosen.where} AND task IS NOT NULL
+        GROUP BY source, step, grp, task ORDER BY source, step, grp, task"""
+    for step, name, *sums in chosen.query(sql, bar=bar):
+        visits[name].extend(sums)
+        if sums[4] and step is not None:
+            groups[step] += 1
+            uniform[step] += sums[5]
+    found = [_summary(name, sums, has_steps) for name, sums in visits.items()]
+    counts = collections.Counter(task.kind for task in found)
+    counts["flat"] = sum(task.is_a("flat") for task in found)
+    steps = [{"step": s, "groups": groups[s], "uniform": uniform[s]} for s in sorted(groups)]
+    return found, {kind: counts[kind] for kind in KINDS}, steps
+
+
+def _summary(name: str, sums: array[float], has_steps: bool) -> _Task:
+    rollouts, scored, solved, total, groups, uniform = (sum(sums[n::6]) for n in range(6))
+    change, is_trend = _trend(sums[1::6], sums[2::6]) if has_steps else (None, False)
+    if not scored:
+        kind = "unscored"
+    elif solved in (0, scored):
+        kind = "always" if solved else "never"
+    elif change and is_trend:
+        kind = "improved" if change > 0 else "regressed"
+    else:
+        kind = "mixed"
+    mean = total / scored if scored else None
+    return _Task(
+        name, int(rollouts), int(scored), int(solved), int(groups), int(uniform), mean, change, kind
+    )
+
+
+def _trend(scored: array[float], solved: array[float]) -> tuple[float | None, bool]:
+    half = len(scored) // 2
+    early, late = sum(scored[:half]), sum(scored[-half:])
+    if not (early and late):
+        return None, False
+    solved_early, solved_late = sum(solved[:half]), sum(solved[-half:])
+    change, share = solved_late / late - solved_early / early, (solved_early + solved_late)
+    share /= early + late
+    error = math.sqrt(share * (1 - share) * (1 / early + 1 / late))
+    return change, abs(change) >= max(_SMALLEST_TREND, _TREND_ERRORS * error)
+
+
+def _listed(found: list[_Task], kind: str, sort: str) -> list[_Task]:
+    value, sign = _ORDERS[sort.removeprefix("-")], -1 if sort.startswith("-") else 1
+
+    def place(task: _Task) -> tuple[Any, ...]:
+        number = value(task)
+        return number is None, sign * (number or 0), len(task.name), task.name
+
+    return sorted((task for task in found if not kind or task.is_a(kind)), key=place)
+
+
+def _columns(chosen: Selection, steps: list[float]) -> list[tuple[str, str, list[Any]]]:
+    """Each column's label, its query, and the steps or else the source ids that it holds."""
+    if not steps:
+        ids = {name: number for number, name in chosen.source_names().items()}
+        names = sorted(list(steps_by_source(chosen))[:_MOST_COLUMNS])
+        return [(name, source_term(name), [ids[name]]) for name in names]
+    return [
+        (f"{p[0]}" if len(p) == 1 else f"{p[0]}–{p[-1]}", step_term(p[0], p[-1]), p)
+        for p in step_ranges(steps, _MOST_COLUMNS)
+    ]
+
+
+def _rows(
+    chosen: Selection,
+    query: str,
+    page: list[_Task],
+    columns: list[tuple[str, str, list[Any]]],
+    has_steps: bool,
+) -> list[dict[str, Any]]:
+    column_of = {value: at for at, (_, _, values) in enumerate(columns) for value in values}
+    names = {f"task{n}": task.name for n, task in enumerate(page)}
+    sql = f"""
+        SELECT task, {"step" if has_steps else "source"}, count(*), count(score), total(score),
+            min(rowid)
+        FROM rollouts r WHERE {chosen.where} AND task IN ({", ".join(f":{n}" for n in names)})
+        GROUP BY 1, 2"""
+    cells = {task.name: [[0, 0, 0.0] for _ in columns] for task in page}
+    first: dict[str, int] = {}
+    for name, value, *sums, rowid in chosen.query(sql, **names):
+        first.setdefault(name, rowid)
+        if (at := column_of.get(value)) is not None:
+            cells[name][at] = [a + b for a, b in zip(cells[name][at], sums, strict=True)]
+    prompt_of = "SELECT prompt FROM details WHERE rowid = ?"
+    figures = "kind", "rollouts", "scored", "solved", "groups", "uniform", "score_mean", "change"
+    return [
+        {
+            "task": task.name,
+            "query": joined(query, f"task:{quote(task.name)}"),
+            "prompt": scalar(chosen.db, prompt_of, (first[task.name],)),
+            **{name: getattr(task, name) for name in figures},
+            "cells": [
+                {"rollouts": count, "score_mean": total / scored if scored else None}
+                if count
+                else None
+                for count, scored, total in cells[task.name]
+            ],
+        }
+        for task in page
+    ]
+
+
+def task(run: Run, question: Question) -> dict[str, Any]:
+    """A page of one task's visits, each with its rollouts and the text of the best or worst."""
+    name, pick = question.text("task"), question.text("pick") or "best"
+    if not name or pick not in ("best", "worst"):
+        raise QueryError("Give task=NAME, and pick=best or pick=worst.")
+    offset, limit = question.integer("offset", 0, 10**9), question.integer("limit", 30, 100)
+    query = joined(question.query, f"task:{quote(name)}")
+    with run.select(question, query) as chosen:
+        sources = chosen.source_names()
+        visits = chosen.query(
+            f"SELECT source, step, count(*), avg(score) FROM rollouts r WHERE {chosen.where}"
+            " GROUP BY source, step ORDER BY step, source"
+        ).fetchall()
+        shown, prompt = [], ""
+        for source, step, count, mean in visits[offset : offset + limit]:
+            rowids = _ranked(chosen, source, step, "DESC" if pick == "best" else "ASC")
+            rollout = chosen.loader.load(rowids[0])
+            prompt = prompt or _prompt(rollout)
+            text = "\n\n".join(model_texts(rollout.messages)) if rollout else ""
+            terms = source_term(sources[source]) if len(sources) > 1 else "", step_term(step, step)
+            shown.append(
+                {
+                    "source": sources[source],
+                    "step": step,
+                    "query": joined(query, *terms),
+                    "size": count,
+                    "score_mean": mean,
+                    "rollouts": chosen.rows(rowids),
+                    "text": _both_ends(text, _LONGEST_ANSWER),
+                }
+            )
+        about = {"task": name, "query": query, "prompt": _both_ends(prompt, _LONGEST_PROMPT)}
+        return {**chosen.status, **about, "total": len(visits), "visits": shown}
+
+
+def _ranked(chosen: Selection, source: int, step: float | None, direction: str) -> list[int]:
+    sql = f"""
+        SELECT rowid FROM rollouts r WHERE {chosen.where} AND source = :source AND step IS :step
+        ORDER BY score IS NULL, score {direction}, rowid LIMIT {_MOST_SIBLINGS}"""
+    return [rowid for (rowid,) in chosen.query(sql, source=source, step=step)]
+
+
+def _prompt(rollout: Rollout | None) -> str:
+    """The last thing that the model was told before it first spoke."""
+    prompt = ""
+    for message in rollout.messages if rollout else ():
+        if is_policy(message):
+            break
+        if message["role"] == "user" or not prompt:
+            prompt = message["content"]
+    return prompt
+
+
+def _both_ends(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
