@@ -1,0 +1,1 @@
+"""Generated sample runs. Everything in them is synthetic."""
