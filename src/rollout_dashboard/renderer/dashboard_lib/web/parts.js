@@ -3,7 +3,7 @@
 import { run } from "./api.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { href } from "./state.js";
+import { go, href, onState } from "./state.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @import { Changes } from "./state.js" */
@@ -52,6 +52,43 @@ export function select(label, options, current, onchange) {
     options.map(([value, text]) => h("option", { value, selected: value === current }, text)),
   );
   return menu;
+}
+
+/**
+ * A box that narrows a view. Its text lives in the fragment as `filter`.
+ * @param {string} label
+ * @param {AbortSignal} signal
+ */
+export function filterBox(label, signal) {
+  const oninput = () => go({ filter: input.value }, { replace: true });
+  const input = h("input.filter", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    oninput,
+  });
+  onState(({ filter = "" }) => input.value === filter || (input.value = filter), signal);
+  return input;
+}
+
+/**
+ * Whether some text holds every word of a filter, in any case.
+ * @param {string} text
+ * @param {string} [filter]
+ */
+export function passes(text, filter = "") {
+  const folded = text.toLowerCase();
+  return filter
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => folded.includes(word));
+}
+
+/** Says why a run shows no rollouts; nothing if it has some. */
+export function noRollouts() {
+  if (run().rollouts > 0 || !run().complete) return null;
+  const more = link({ view: "files" }, "See which files were read");
+  return notice("info", "No rollouts were found in this run. ", more);
 }
 
 /**

@@ -123,4 +123,28 @@
  * @property {string} excerpt
  */
 
+/**
+ * @typedef {object} Files
+ * @property {string} root
+ * @property {{
+ *   name: string,
+ *   format: string,
+ *   pattern: string | string[],
+ *   files: number,
+ *   rollouts: number,
+ *   episodes: number | null,
+ *   copies: number,
+ *   notes: unknown,
+ *   fields: Record<string, unknown> | null,
+ * }[]} sources
+ * @property {string | null} metrics
+ * @property {string | null} config
+ * @property {(string | {file?: string, reason?: string} | null)[]} ignored
+ * @property {Files["ignored"]} tfevents
+ * @property {{path: string, target: string}[]} links
+ * @property {string[]} uncovered
+ * @property {Problem[]} problems
+ * @property {number} problem_count
+ */
+
 export {};

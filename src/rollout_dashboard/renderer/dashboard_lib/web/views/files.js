@@ -1,0 +1,203 @@
+/** The Files view: what was read and how, and everything that was not, with the reason. */
+
+import { follow, onRun, run } from "../api.js";
+import { fill, h, refillIfChanged, useStyles } from "../dom.js";
+import { count, plural, valueText } from "../format.js";
+import { badge, button, copy, failure, link, section } from "../parts.js";
+import { term } from "../query.js";
+import { toRollouts } from "../state.js";
+import { table } from "../table.js";
+
+/** @import { Child } from "../dom.js" */
+/** @import { Files, Problem } from "../types.js" */
+
+await useStyles("context");
+
+const EXAMPLE = {
+  run_id: "my-run",
+  rollout_sources: [
+    {
+      name: "Training rollouts",
+      glob: "rollouts/step_*.jsonl",
+      format: "conversation_list",
+      fields: { content: "messages", score: "reward", step: "step", group: "prompt_id", id: "id" },
+    },
+  ],
+  metrics: { file: "metrics.jsonl", x_axis: "step" },
+  config: { file: "config.yaml" },
+};
+const FORMAT_HINTS = [
+  ["conversation_list", "content is a list of messages, each with a role"],
+  ["prompt_completion", "content_prompt and content_completion are two fields"],
+  ["raw_text", "content is one string"],
+];
+
+/**
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ */
+export function mount(root, signal) {
+  const body = h("div.column.files");
+  /** @type {HTMLElement[]} */
+  const blocks = [];
+  /** @type {Files | undefined} */
+  let latest;
+
+  /** Each block is redrawn alone, so that a growing source leaves the other tables as they are. */
+  function draw() {
+    if (!latest) return;
+    const files = latest;
+    const isBare = run().rollouts === 0 && run().complete;
+    /** @type {[unknown, () => Child][]} */
+    const plan = [
+      [isBare, () => isBare && schema()],
+      [files.sources, () => files.sources.length > 0 && sources(files)],
+      [[files.problems, files.problem_count], () => problems(files.problems, files.problem_count)],
+      [files.uncovered, () => uncovered(files.uncovered)],
+      [context(files), () => listing("Metrics and config", "", "Read as", context(files))],
+      [skipped(files), () => listing("Not read", "", "Reason", skipped(files))],
+      [files.links, () => links(files.links)],
+      [
+        files.root,
+        () => files.root && h("p.muted", "Paths are relative to ", h("code", files.root)),
+      ],
+    ];
+    if (!blocks.length) blocks.push(...plan.map(() => h("div")));
+    if (!blocks[0].isConnected) fill(body, blocks);
+    plan.forEach(([facts, children], at) => refillIfChanged(blocks[at], facts, children));
+  }
+
+  /** @param {Files} answer */
+  function show(answer) {
+    latest = answer;
+    draw();
+  }
+
+  fill(root, body);
+  onRun(draw, signal);
+  follow("files", () => ({}), show, { signal, fail: (error) => fill(body, failure(error)) });
+}
+
+function schema() {
+  const text = JSON.stringify(EXAMPLE, null, 2);
+  const hints = FORMAT_HINTS.map(([name, hint]) => [h("dt", h("code", name)), h("dd", hint)]);
+  return h(
+    "section.card.schema",
+    h(
+      "div",
+      h("h2", "No rollouts found yet"),
+      h(
+        "p",
+        ["If a file here holds what the model wrote, describe it in ", h("code", "run.json")],
+        " in the run directory, after this example. This page updates when you save.",
+      ),
+      h("p", "Each field names a key of your records. Only the content is required."),
+      h("dl.facts", hints),
+      button("Copy the example", () => copy(text, "Example")),
+    ),
+    h("pre", text),
+  );
+}
+
+/** @param {Files} files */
+function sources({ sources: all }) {
+  const hint = ["To correct a guess, edit ", h("code", "run.json"), "."];
+  return section("Sources", hint, h("div.source-cards", all.map(sourceCard)));
+}
+
+/** @param {Files["sources"][number]} source */
+function sourceCard({ name, format, pattern, files, rollouts, episodes, copies, notes, fields }) {
+  const tally = plural(rollouts, "rollout");
+  const remarks = [
+    (episodes ?? 0) > rollouts && `Text for ${count(rollouts)} of ${count(episodes)} episodes.`,
+    copies > 0 && `${plural(copies, "record")} repeated another, and counted once.`,
+    notes,
+  ];
+  const mapping = Object.entries(fields ?? {}).map(([role, field]) =>
+    h("span", h("span.muted", role), " ", h("code", valueText(field))),
+  );
+  return h(
+    "article.card.source",
+    h(
+      "header",
+      [h("h3", name), badge(format), h("span.spacer"), h("span.muted.num", plural(files, "file"))],
+      h("span.num", rollouts > 0 ? link(toRollouts(term("source", name)), tally) : tally),
+    ),
+    h("code", [pattern].flat().join(", ")),
+    mapping.length > 0 && h("p.source-fields", mapping),
+    remarks.flat().map((remark) => remark && h("p.muted", valueText(remark))),
+  );
+}
+
+/**
+ * @param {Problem[]} listed
+ * @param {number} total
+ */
+function problems(listed, total) {
+  const rows = listed.map(({ file, line, reason, waiting }) => [
+    line === null ? file : `${file}:${line}`,
+    waiting ? `Still being written. ${reason}` : reason,
+  ]);
+  const some =
+    total > listed.length ? `The first ${count(listed.length)} of ${count(total)}. ` : "";
+  return listing("Could not be read", `${some}Everything else was loaded.`, "Reason", rows);
+}
+
+/** @param {string[]} files */
+function uncovered(files) {
+  const hint = ["Run ", h("code", "rollout-dash detect"), " again to include them."];
+  const rows = files.map((file) => [file, "No source in run.json names it"]);
+  return listing("New files", hint, "Reason", rows);
+}
+
+/** @param {Files["links"]} found */
+function links(found) {
+  const rows = found.map(({ path, target }) => [path, target]);
+  return listing("Links that leave the run", "These were followed.", "Target", rows);
+}
+
+/** @param {Files} files */
+function context({ metrics, config }) {
+  return [
+    [metrics, "Metrics"],
+    [config, "Config"],
+  ].flatMap(([file, kind]) => (file ? [[valueText(file), `${kind}`]] : []));
+}
+
+/**
+ * A hand-written run.json may list these as plain names.
+ * @param {Files} files
+ */
+function skipped({ ignored, tfevents }) {
+  /**
+   * @param {Files["ignored"][number]} entry
+   * @param {string} fallback
+   */
+  const row = (entry, fallback) =>
+    typeof entry === "string"
+      ? [entry, fallback]
+      : [valueText(entry?.file ?? entry), valueText(entry?.reason ?? fallback)];
+  return [
+    ...ignored.map((entry) => row(entry, "Listed as ignored in run.json")),
+    ...tfevents.map((entry) => row(entry, "TensorBoard events: open them with tensorboard")),
+  ];
+}
+
+/**
+ * A table of files, each with one remark; nothing if there are none.
+ * @param {string} title
+ * @param {Child} hint
+ * @param {string} remark the second column's title
+ * @param {string[][]} rows
+ */
+function listing(title, hint, remark, rows) {
+  if (!rows.length) return null;
+  const files = table({
+    ...{ label: title, rows, pageSize: 50 },
+    columns: [
+      { title: "File", cell: ([file]) => h("code", file), sort: ([file]) => file },
+      { title: remark, cell: ([, text]) => text, sort: ([, text]) => text },
+    ],
+  });
+  return section(title, hint, files);
+}
