@@ -1,0 +1,159 @@
+/** What is known about a rollout beside its text: outcome, place, rewards and metadata. */
+
+import { run } from "../api.js";
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { badge, button, flagBadges, link, notice, scoreChip } from "../parts.js";
+import { phrase, stepTerm, term } from "../query.js";
+import { toRollouts } from "../state.js";
+import { isObject } from "./messages.js";
+import { text } from "./text.js";
+
+/** @import { Child } from "../dom.js" */
+/** @import { Rollout, Row } from "../types.js" */
+
+/** Keys of `meta` that are shown above the transcript. */
+const SHOWN_ABOVE = ["reference", "notes", "score_guessed"];
+/** The index keeps values down to this depth and length; no filter would find the others. */
+const [DEEPEST_FILTER, LONGEST_FILTER] = [3, 120];
+const FIRST_FIELDS = 60;
+
+/** @param {Row} row */
+export function titleOf({ id, key }) {
+  return id ?? key;
+}
+
+/**
+ * @param {Row & {meta?: Rollout["meta"]}} row
+ * @returns {Child}
+ */
+export function outcome({ score, advantage, advantage_logged: isLogged, flags, meta }) {
+  const origin = isLogged ? "As logged by the run" : "Score minus the mean score of its siblings";
+  return [
+    (score !== null || run().has.scores) && scoreChip(score),
+    meta?.score_guessed && badge("score guessed", "warn", format.valueText(meta.score_guessed)),
+    advantage !== null &&
+      h(
+        "span.advantage",
+        { title: origin },
+        h("b", format.signed(advantage)),
+        isLogged ? " logged advantage" : " vs group mean",
+      ),
+    flagBadges(flags),
+  ];
+}
+
+/**
+ * Links to the rollouts that share its step, group and task.
+ * @param {Rollout} rollout
+ */
+export function place({ step, group, task, source, group_query, task_query }) {
+  const sources = run().sources.length;
+  return [
+    step !== null && link(toRollouts(stepTerm(step)), `step ${step}`),
+    group !== null &&
+      group !== task &&
+      group_query &&
+      link(toRollouts(group_query), `group ${group}`),
+    task !== null && task_query && link(toRollouts(task_query), `task ${task}`),
+    sources > 1 && link(toRollouts(term("source", source)), source),
+  ];
+}
+
+/**
+ * What to know before reading: doubts, the error, reward components and the reference answer.
+ * @param {Rollout} rollout
+ */
+export function preface({ meta, flags, format: kind }) {
+  const remarks = [meta.notes ?? []].flat().map(format.valueText);
+  const guess = meta.score_guessed;
+  const rewards = rewardComponents(meta);
+  const brief = (/** @type {unknown} */ value) => text(format.valueText(value), { clip: [2, 1] });
+  // A trial's own panels give its error in full.
+  const hasError = flags.includes("error") && meta.error && kind !== "trajectory";
+  const rows = [
+    rewards && [h("dt", "Rewards"), h("dd", rewards)],
+    meta.reference != null && [h("dt", "Reference"), h("dd", brief(meta.reference))],
+    guess && [h("dt.doubt", "Score"), h("dd.muted", `A guess. ${format.valueText(guess)}`)],
+    remarks.length > 0 && [h("dt", "Remarks"), h("dd.muted", brief(remarks.join("\n")))],
+  ].filter(Boolean);
+  return [hasError && notice("error", brief(meta.error)), rows.length > 0 && h("dl.preface", rows)];
+}
+
+/**
+ * @param {Rollout["meta"]} meta
+ * @param {(name: string) => boolean} [standsOut]
+ */
+export function rewardComponents({ rewards }, standsOut = () => false) {
+  if (!isObject(rewards) || !Object.keys(rewards).length) return null;
+  const components = Object.entries(rewards).map(([name, value]) => {
+    const shown = typeof value === "number" ? format.number(value) : format.valueText(value);
+    const label = [h("span", name), " ", h("b", shown)];
+    return h(
+      "span.reward",
+      { class: standsOut(name) && "differs" },
+      filter(["rewards", name], value, label),
+    );
+  });
+  return h("div.rewards", components);
+}
+
+/**
+ * Every other field. A short value leads to the rollouts that share it.
+ * @param {Rollout} rollout
+ */
+export function metadata({ meta, file }) {
+  const others = Object.entries(meta).filter(
+    ([name, value]) => !SHOWN_ABOVE.includes(name) && !(name === "rewards" && isObject(value)),
+  );
+  const fields = others.flatMap(([name, value]) => leaves([name], value));
+  const list = h("dl.fields", fields.slice(0, FIRST_FIELDS).map(field));
+  const more = button(`Show ${format.plural(fields.length - FIRST_FIELDS, "more field")}`, () => {
+    for (const rest of fields.slice(FIRST_FIELDS)) list.append(field(rest));
+    more.remove();
+  });
+  return [
+    h("h3.caption", "Metadata"),
+    fields.length > 0 && list,
+    fields.length > FIRST_FIELDS && more,
+    h("p.origin", "From ", h("span.mono", file)),
+  ];
+}
+
+/**
+ * @param {string[]} path
+ * @param {unknown} value
+ * @returns {{path: string[], value: unknown}[]}
+ */
+function leaves(path, value) {
+  const inner = isObject(value) && path.length < DEEPEST_FILTER ? Object.entries(value) : [];
+  if (!inner.length) return [{ path, value }];
+  return inner.flatMap(([name, held]) => leaves([...path, name], held));
+}
+
+/** @param {{path: string[], value: unknown}} leaf */
+function field({ path, value }) {
+  const shown = text(format.valueText(value), { clip: [3, 1], mono: typeof value === "object" });
+  return h("div", h("dt", text(path.join("."))), h("dd", filter(path, value, shown)));
+}
+
+/**
+ * @param {string[]} path
+ * @param {unknown} value
+ * @param {Child} label
+ */
+function filter(path, value, label) {
+  const isWord = typeof value === "string" && /^[^\n]+$/.test(value) && value.trim() !== "";
+  const isShort = isWord
+    ? value.length <= LONGEST_FILTER
+    : ["number", "boolean"].includes(typeof value);
+  if (!isShort) return label;
+  const name = path.join(".");
+  const query = term(
+    `meta.${/^[\w.]+$/.test(name) ? name : phrase(name)}`,
+    typeof value === "number" ? value : `${value}`,
+  );
+  const anchor = link(toRollouts(query), label);
+  anchor.title = `List the rollouts with ${query}`;
+  return anchor;
+}
