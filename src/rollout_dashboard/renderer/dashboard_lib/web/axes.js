@@ -46,6 +46,18 @@ export function ticks([low, high], wanted, shortest = 0) {
 }
 
 /**
+ * Evenly spaced ticks from among these, both ends included, with at most `most` gaps between them.
+ * @param {number[]} all
+ * @param {number} most
+ */
+export function thinned(all, most) {
+  const gaps = all.length - 1;
+  let stride = 1;
+  while (stride < gaps && (gaps / stride > most || gaps % stride)) stride += 1;
+  return all.filter((_, index) => index % stride === 0);
+}
+
+/**
  * The index of the value closest to `target`.
  * @param {number[]} ascending
  * @param {number} target

@@ -1,6 +1,6 @@
 /** Line charts over steps, with axes, hover values, and selection by pointer or keyboard. */
 
-import { extent, nearest, scale, ticks } from "./axes.js";
+import { extent, nearest, scale, thinned, ticks } from "./axes.js";
 import { fill, h, svg } from "./dom.js";
 import { compact, number } from "./format.js";
 import { hideTip, showTip } from "./tooltip.js";
@@ -32,6 +32,7 @@ import { hideTip, showTip } from "./tooltip.js";
 
 const MARGIN = { left: 42, right: 12, top: 7, bottom: 18 };
 const MOST_DOTS = 40;
+const LEAST_TICK_GAP = 18;
 
 /** @param {number} index */
 export function seriesColor(index) {
@@ -185,7 +186,8 @@ function layOut({ series, height = 160, zero }, width) {
   const xTicks = ticks([first, last], (right - left) / 80, xs.every(Number.isInteger) ? 1 : 0);
   const inner = [left + 6, right - 6];
   return {
-    ...{ xs, left, right, top, bottom, yTicks },
+    ...{ xs, left, right, top, bottom },
+    yTicks: thinned(yTicks, (bottom - top) / LEAST_TICK_GAP),
     xTicks: first === last ? xs : xTicks.filter((tick) => tick >= first && tick <= last),
     x: scale([first, last], inner),
     xAt: scale(inner, [first, last]),

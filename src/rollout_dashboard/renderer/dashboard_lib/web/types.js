@@ -17,6 +17,7 @@
  * @property {[number, number] | null} score_range
  * @property {string | null} error
  * @property {string[]} uncovered
+ * @property {number} problem_count
  * @property {{name: string, format: string, rollouts: number, episodes: number | null}[]} sources
  * @property {Record<"steps" | "groups" | "tasks" | "scores" | "metrics" | "config" | "tracer", boolean>} has
  */
@@ -129,7 +130,7 @@
  * @property {{
  *   name: string,
  *   format: string,
- *   pattern: string | string[],
+ *   pattern: string,
  *   files: number,
  *   rollouts: number,
  *   episodes: number | null,
@@ -139,8 +140,8 @@
  * }[]} sources
  * @property {string | null} metrics
  * @property {string | null} config
- * @property {(string | {file?: string, reason?: string} | null)[]} ignored
- * @property {Files["ignored"]} tfevents
+ * @property {{path?: unknown, reason?: unknown}[]} ignored as written in run.json
+ * @property {unknown[]} tfevents
  * @property {{path: string, target: string}[]} links
  * @property {string[]} uncovered
  * @property {Problem[]} problems

@@ -25,7 +25,7 @@ export function mountBanners(root) {
     const missed = dismissed ? [] : uncovered;
     refillIfChanged(root, [outage?.message, error, missed], () => [
       outage && notice("error", h("b", outage.message), " ", remedy(outage.status)),
-      error && notice("error", h("b", "run.json has a mistake. "), error),
+      error && notice("error", h("b", "This page has stopped updating. "), error),
       missed.length > 0 && uncoveredNotice(missed, dismiss),
     ]);
   }

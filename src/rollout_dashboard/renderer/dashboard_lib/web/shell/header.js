@@ -2,8 +2,8 @@
 
 import { run, serverOutage } from "../api.js";
 import { h, refillIfChanged, slot } from "../dom.js";
-import { count } from "../format.js";
-import { select } from "../parts.js";
+import { count, plural } from "../format.js";
+import { link, select } from "../parts.js";
 import { fieldValue, term, withField } from "../query.js";
 import { onState, state } from "../state.js";
 import { search } from "./search.js";
@@ -18,14 +18,17 @@ export function mountHeader(page) {
   );
 
   function draw() {
-    const { run_id: id, sources, complete, progress, live } = run();
+    const { run_id: id, sources, complete, progress, live, problem_count: problems } = run();
     const chosen = fieldValue(state().q, "source") ?? "";
     const names = sources.map((one) => one.name);
     const done = complete || serverOutage() ? null : Math.floor(100 * progress);
     name.title = id;
     refillIfChanged(name, id, () => id);
     refillIfChanged(source, [names, chosen], () => names.length > 1 && chooser(names, chosen));
-    refillIfChanged(status, [done, live, !serverOutage()], () => statusText(done, live));
+    refillIfChanged(status, [done, live, !serverOutage(), problems], () => [
+      problems > 0 && link({ view: "files" }, plural(problems, "problem"), " reading files"),
+      statusText(done, live),
+    ]);
     bar.hidden = done === null;
     bar.style.setProperty("width", `${done ?? 0}%`);
   }

@@ -12,6 +12,7 @@ import { syntaxReminder } from "./syntax.js";
 
 /** @import { ApiError } from "../api.js" */
 /** @import { Progress } from "../types.js" */
+/** @typedef {Progress & {total: number}} Found */
 
 const TYPING_PAUSE_MS = 300;
 const CONTEXT_LETTERS = 36;
@@ -35,7 +36,7 @@ export function search(q, options) {
  */
 export function mountSearch(root, counter) {
   const box = searchBox();
-  /** @type {(Progress & {total: number}) | null} */
+  /** @type {Found | null} */
   let found = null;
 
   function draw() {
@@ -48,7 +49,7 @@ export function mountSearch(root, counter) {
     ]);
   }
 
-  /** @param {typeof found} answer */
+  /** @param {Found | null} answer */
   function show(answer) {
     found = answer;
     draw();

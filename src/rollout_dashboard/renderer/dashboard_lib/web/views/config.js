@@ -7,7 +7,7 @@ import { button, copy, empty, failure, filterBox, noRollouts, notice, passes } f
 import { onState, state } from "../state.js";
 import { table } from "../table.js";
 
-/** @typedef {{file: string, values: Record<string, unknown>, error: string | null}} Config */
+/** @typedef {{file: string | null, values: Record<string, unknown>, error: string | null}} Config */
 /** @typedef {[name: string, value: unknown]} Setting */
 
 await useStyles("context");
@@ -38,8 +38,8 @@ export function mount(root, signal) {
     nothing.hidden = shown.length > 0 || !all.length;
     if (!config) return;
     const some = shown.length < all.length && `${count(shown.length)} of `;
-    fill(about, some, plural(all.length, "setting"), ` from ${config.file}`);
-    fill(notices, noRollouts(), config.error && notice("error", `${config.file}: ${config.error}`));
+    fill(about, some, plural(all.length, "setting"), ` from ${config.file ?? "run.json"}`);
+    fill(notices, noRollouts(), config.error && notice("error", config.error));
   }
 
   /** @param {Config} answer */

@@ -123,7 +123,7 @@ function sourceCard({ name, format, pattern, files, rollouts, episodes, copies, 
       [h("h3", name), badge(format), h("span.spacer"), h("span.muted.num", plural(files, "file"))],
       h("span.num", rollouts > 0 ? link(toRollouts(term("source", name)), tally) : tally),
     ),
-    h("code", [pattern].flat().join(", ")),
+    h("code", pattern),
     mapping.length > 0 && h("p.source-fields", mapping),
     remarks.flat().map((remark) => remark && h("p.muted", valueText(remark))),
   );
@@ -164,23 +164,12 @@ function context({ metrics, config }) {
   ].flatMap(([file, kind]) => (file ? [[valueText(file), `${kind}`]] : []));
 }
 
-/**
- * A hand-written run.json may list these as plain names.
- * @param {Files} files
- */
+/** @param {Files} files */
 function skipped({ ignored, tfevents }) {
-  /**
-   * @param {Files["ignored"][number]} entry
-   * @param {string} fallback
-   */
-  const row = (entry, fallback) =>
-    typeof entry === "string"
-      ? [entry, fallback]
-      : [valueText(entry?.file ?? entry), valueText(entry?.reason ?? fallback)];
   return [
-    ...ignored.map((entry) => row(entry, "Listed as ignored in run.json")),
-    ...tfevents.map((entry) => row(entry, "TensorBoard events: open them with tensorboard")),
-  ];
+    ...ignored.map(({ path, reason }) => [path, reason || "Listed as ignored in run.json"]),
+    ...tfevents.map((path) => [path, "TensorBoard events: open them with tensorboard"]),
+  ].map((row) => row.map(valueText));
 }
 
 /**

@@ -27,7 +27,7 @@ import { tooltip } from "../../tooltip.js";
  * @property {(item: Item) => (Row & {match?: boolean})[]} rowsOf
  * @property {(item: Item, key: string) => {extra: number, from: number, to: number}} opened
  *   how much taller the item is with that rollout open, and where in it the rollout is
- * @property {(item: Item, key: string | undefined) => HTMLElement} draw
+ * @property {(item: Item, key: string | undefined, withSnippet: (row: Row) => Row) => HTMLElement} draw
  */
 
 export const DEFAULT_SORT = "-step";
@@ -143,8 +143,9 @@ function flatRow(row, openKey) {
 /**
  * @param {Group} group
  * @param {string | undefined} openKey
+ * @param {(row: Row) => Row} withSnippet
  */
-function groupRow(group, openKey) {
+function groupRow(group, openKey, withSnippet) {
   const { rollouts, size, matches } = group;
   const isOpen = rollouts.some((row) => row.key === openKey);
   const lead = rollouts.find((row) => row.match) ?? rollouts[0];
@@ -171,7 +172,10 @@ function groupRow(group, openKey) {
     "div.group-row",
     { class: isOpen && "open", style: heights },
     head,
-    isOpen && [rollouts.map((row) => member(row, openKey)), size > rollouts.length && rest(group)],
+    isOpen && [
+      rollouts.map((row) => member({ ...row, ...withSnippet(row) }, openKey)),
+      size > rollouts.length && rest(group),
+    ],
   );
 }
 

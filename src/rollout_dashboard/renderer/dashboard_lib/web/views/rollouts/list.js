@@ -8,6 +8,7 @@ import { go, onState, state } from "../../state.js";
 import { virtualList } from "../../virtual.js";
 import { opening } from "./layouts.js";
 import { Pages } from "./pages.js";
+import { missingSnippets } from "./snippets.js";
 
 /** @import { ApiError } from "../../api.js" */
 /** @import { Progress } from "../../types.js" */
@@ -33,6 +34,7 @@ const PAGES_SEARCHED = 6;
 export function rolloutList(layout, params, report, signal) {
   const pages = new Pages(layout, params, signal);
   const list = virtualList({ label: `List of ${layout.noun}s`, rowHeight: layout.rowHeight, row });
+  const snippets = missingSnippets(params.q, () => draw(), signal);
   let openKey = state().rollout;
   /** Where the open rollout was last seen. Its page may since have been dropped. */
   let openIndex = /** @type {number | null} */ (null);
@@ -51,7 +53,7 @@ export function rolloutList(layout, params, report, signal) {
   /** @param {number} index */
   function row(index) {
     const item = pages.at(index);
-    if (item) return layout.draw(item, openKey);
+    if (item) return layout.draw(item, openKey, snippets.of);
     if (!pages.isLoaded(index)) queueMicrotask(fillGaps);
     return h("div.row-waiting");
   }
@@ -83,6 +85,8 @@ export function rolloutList(layout, params, report, signal) {
     const place = openPlace();
     openIndex = place?.index ?? (openIndex === null ? null : openIndex + moved);
     list.setCount(pages.total, moved, place);
+    const item = place && pages.at(place.index);
+    if (item) snippets.fetchFor(matchesIn(item));
   }
 
   /** Open the first rollout if none is open; else bring the open one into sight. */

@@ -30,7 +30,9 @@ export class Pages {
    * @param {AbortSignal} signal
    */
   constructor(source, params, signal) {
-    [this.#source, this.#params, this.#signal] = [source, params, signal];
+    this.#source = source;
+    this.#params = params;
+    this.#signal = signal;
   }
 
   /** @param {number} index */

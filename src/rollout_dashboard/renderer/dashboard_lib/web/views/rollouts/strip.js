@@ -14,8 +14,9 @@ import { go, onState, preference, setPreference, state, toRollouts } from "../..
 /** @typedef {{name: string, q: string, color: string}} Curve */
 
 const CHART_HEIGHT = 76;
-/** One for each series colour but the first, which is the present query's. */
-const MOST_PINS = 5;
+/** The first series colour is the present query's, and the second is often a source's. */
+const PIN_COLORS = [2, 3, 4, 5, 1].map(seriesColor);
+const MOST_PINS = PIN_COLORS.length;
 
 /**
  * @param {HTMLElement} root
@@ -46,14 +47,17 @@ export function mountStrip(root, signal) {
     const common = { height: CHART_HEIGHT, selection, onSelect: selectSteps };
     const found = filter ? stats.get(curves[0].q) : undefined;
     const means = trendSeries(scopes, stats.get, found);
-    const problems = Math.max(0, ...scopes.map(({ q }) => stats.get(q)?.problem_count ?? 0));
     const charted = has.steps && !folded && !isSingleStep(scopes.map(({ q }) => stats.get(q)));
     const title = has.scores ? "Mean score" : "Mean length";
 
     trend.show(
       has.steps && { ...common, label: `${title} by step`, series: means },
-      [title, means.map(({ name, color }) => [name, color])],
-      () => [h("h2", title), means.length > 1 && legend(means)],
+      [title, selection, means.map(({ name, color }) => [name, color])],
+      () => [
+        h("h2", title),
+        means.length > 1 && legend(means),
+        selection && button("All steps", () => selectSteps(null, null), { class: "strip-reset" }),
+      ],
     );
     shares.show(
       curves.length > 0 && {
@@ -69,16 +73,12 @@ export function mountStrip(root, signal) {
       chips.map((one) => chip(one, stats.get(one.q))),
     );
     const foldable = charted || (has.steps && folded);
-    refillIfChanged(corner, [problems, selection, folded, foldable], () => [
-      problems > 0 && link({ view: "files" }, plural(problems, "problem"), " reading files"),
-      selection && button("All steps", () => selectSteps(null, null), { class: "quiet" }),
-      foldable && foldButton(folded, fold),
-    ]);
+    refillIfChanged(corner, [folded, foldable], () => foldable && foldButton(folded, fold));
     root.classList.toggle("no-charts", !charted);
-    root.hidden = !foldable && !curves.length && !problems;
+    root.hidden = !foldable && !curves.length;
   }
 
-  fill(root, h("div.strip-panels", trend.element, shares.element), corner, pinned);
+  fill(root, trend.element, shares.element, pinned, corner);
   onRun(update, signal);
   onState(update, signal);
 }
@@ -103,7 +103,7 @@ function questions() {
   const curves = [...new Set([filter, ...pins()])].filter(Boolean).map((name) => ({
     name,
     q: query.and(source, name),
-    color: seriesColor(pins().indexOf(name) + 1),
+    color: PIN_COLORS[pins().indexOf(name)] ?? seriesColor(0),
   }));
   return { filter, curves, scopes: query.sourceScopes(source) };
 }
@@ -270,13 +270,13 @@ function summary(filter, q, stats) {
 function chip({ name, q, color }, stats) {
   const figures = stats && [
     percent(stats.matches / stats.rollouts),
-    stats.score_mean !== null && `, score ${score(stats.score_mean)}`,
+    stats.score_mean !== null && ` · ${score(stats.score_mean)}`,
   ];
   return h(
     "span.strip-pin",
     h("i.line-key", { style: { color } }),
     link(toRollouts(q), name),
-    h("span.muted", figures),
+    h("span.muted.num", { title: "Share of rollouts, and their mean score" }, figures),
     stats && partial(stats),
     button(icon("close"), () => togglePin(name), { class: "quiet", "aria-label": `Unpin ${name}` }),
   );
