@@ -66,9 +66,7 @@ def main(home: Path) -> int:
 
 def serve(run: Run, options: argparse.Namespace) -> None:
     """Serve until interrupted."""
-    token = options.token
-    if token == "" or (token is None and not is_loopback(options.host)):
-        token = secrets.token_urlsafe(18)
+    token = token_for(options.host, options.token)
     guard = Guard(options.host, options.allow_host, token)
     handler = type("RunHandler", (Handler,), {"run": run, "guard": guard})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -86,6 +84,12 @@ def serve(run: Run, options: argparse.Namespace) -> None:
             server.serve_forever()
         except KeyboardInterrupt:
             pass
+
+
+def token_for(host: str, asked: str | None) -> str | None:
+    """`asked` is empty for a bare --token."""
+    is_needed = asked is not None or not is_loopback(host)
+    return (asked or secrets.token_urlsafe(18)) if is_needed else None
 
 
 class _Server(socketserver.ThreadingTCPServer):

@@ -1,0 +1,43 @@
+"""Files of several chunks, which workers read in any order."""
+
+import json
+
+import pytest
+
+from samples import SOURCE, ids, record
+from support import export, stats, write, write_manifest
+
+COUNT = 2_400
+
+
+def records():
+    for n in range(COUNT):
+        text = f"{'filler ' * 600}{n} ticket{n:05}."
+        yield record(f"r{n}", text, n % 5 / 4, step=0, group=f"g{n % 3}")
+
+
+def test_every_line_is_a_rollout_or_a_problem_with_its_own_line_number(run):
+    lines = [json.dumps(value) for value in records()]
+    damaged = [0, 1_100, COUNT - 1]
+    for n in damaged:
+        lines[n] = lines[n][:-9]
+    write(run / "rollouts" / "all.jsonl", "\n".join(lines) + "\n")
+    write_manifest(run, SOURCE)
+    figures = stats(run)
+    assert figures["rollouts"] == COUNT - len(damaged)
+    assert [(p["file"], p["line"]) for p in figures["problems"]] == [
+        ("rollouts/all.jsonl", n + 1) for n in damaged
+    ]
+
+
+@pytest.mark.parametrize("name", ["all.jsonl", "all.json"])
+def test_order_search_and_advantage_hold_across_chunks(run, serve, name):
+    lines = [json.dumps(value) for value in records()]
+    text = "\n".join(lines) if name == "all.jsonl" else f"[{', '.join(lines)}]"
+    write(run / name, text)
+    write_manifest(run, {**SOURCE, "glob": name})
+    assert ids(export(run, "-q", "ticket0239")) == [f"r{n}" for n in range(2390, 2400)]
+    server = serve(run)
+    assert ids(server.get("rollouts", offset=2000, limit=2)["rollouts"]) == ["r2000", "r2001"]
+    assert server.get("rollouts", q="filler")["total"] == COUNT
+    assert server.get("rollouts", q="advantage:0.5")["total"] == COUNT / 5
