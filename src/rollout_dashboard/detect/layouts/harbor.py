@@ -79,8 +79,7 @@ def _is_folder_of_jobs(tree: Tree, directory: str) -> bool:
     """Only if nothing else is there, so that another kind of run beside a job is still found."""
     folders = _folders(tree, directory)
     return any(_is_job(tree, entry.path) for entry in folders[:_PROBED]) and all(
-        (layout.has_job_files(tree.root / entry.path)
-        and "job.log" in names_in(tree, entry.path))
+        (layout.has_job_files(tree.root / entry.path) and "job.log" in names_in(tree, entry.path))
         or not tree.entries(entry.path)
         or _is_job(tree, entry.path)
         for entry in folders
