@@ -105,9 +105,10 @@ def _survey(
     visits: dict[str, array[float]] = collections.defaultdict(lambda: array("d"))
     groups: collections.Counter[float] = collections.Counter()
     uniform: collections.Counter[float] = collections.Counter()
+    is_tied = f"max(flags & {UNIFORM}) > 0"
     sql = f"""
         SELECT step, task, count(*), count(score), total(score >= :bar), total(score),
-            grp IS NOT NULL AND count(score) > 1 OR max(flags & {UNIFORM}), max(flags & {UNIFORM}) > 0
+            grp IS NOT NULL AND count(score) > 1 OR {is_tied}, {is_tied}
         FROM rollouts r WHERE {chosen.where} AND task IS NOT NULL
         GROUP BY source, step, grp, task ORDER BY source, step, grp, task"""
     for step, name, *sums in chosen.query(sql, bar=bar):

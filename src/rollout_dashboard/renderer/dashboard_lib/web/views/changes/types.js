@@ -1,0 +1,44 @@
+/** The answer of api/changes and api/rewarded, for the type checker. */
+
+/** @import { Progress, Row } from "../../types.js" */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} phrase
+ * @property {"text" | "tool"} kind
+ * @property {string} query
+ * @property {string} query_a
+ * @property {string} query_b
+ * @property {"a" | "b"} side the set that has more of it
+ * @property {number} rate_a
+ * @property {number} rate_b
+ * @property {number} p
+ * @property {number} pairs_for
+ * @property {number} pairs_against
+ * @property {number | null} score_with
+ * @property {number | null} score_without
+ * @property {{low: number, high: number, sampled: number, rate: number}[]} curve
+ * @property {{phrase: string, query: string}[]} companions
+ * @property {Row[]} examples
+ * @property {"chance" | "length" | "prompts"} [doubt] only on a lead
+ */
+
+/** @typedef {{label: string, query: string, steps: [number, number] | null, rollouts: number}} Side */
+/** @typedef {{name: string, a: number, b: number, clear: boolean}} Measure */
+/** @typedef {{measure: string, step: number, before: number, after: number}} Shift */
+
+/**
+ * @typedef {Progress & {
+ *   query: string,
+ *   a: Side,
+ *   b: Side,
+ *   sample: {seed: number, rollouts: number, pairs: number, matched_on: string, tried: number} | null,
+ *   phrases: Finding[],
+ *   leads: Finding[],
+ *   measures: Measure[],
+ *   cautions: string[],
+ *   verdict: string,
+ * }} Contrast
+ */
+
+export {};

@@ -1,0 +1,194 @@
+/** One row per task and one column per step, under the counts of each kind. */
+
+import { can, follow } from "../../api.js";
+import { lineChart } from "../../chart.js";
+import { fill, h, refill } from "../../dom.js";
+import { count, percent, plural, score } from "../../format.js";
+import { empty, failure, link, partial, scoreChip, scoreColor, select, stat } from "../../parts.js";
+import { and, stepTerm } from "../../query.js";
+import { go, href, state, toRollouts } from "../../state.js";
+import { offsetOf, pager } from "../analyses/pager.js";
+import { scope, scopeSwitch } from "../analyses/scope.js";
+
+/** @import { Progress } from "../../types.js" */
+
+/**
+ * @typedef {Record<"task" | "query" | "prompt" | "kind", string>
+ *   & Record<"rollouts" | "scored" | "solved", number>
+ *   & Record<"score_mean" | "change", number | null>
+ *   & {cells: ({rollouts: number, score_mean: number | null} | null)[]}} Task
+ */
+
+/**
+ * @typedef {Progress & {
+ *   query: string,
+ *   solved_at: number,
+ *   task_count: number,
+ *   total: number,
+ *   kind: string,
+ *   axis: string,
+ *   counts: Record<string, number>,
+ *   steps: {step: number, groups: number, uniform: number}[],
+ *   columns: {label: string, query: string}[],
+ *   tasks: Task[],
+ * }} Tasks
+ */
+
+const PAGE = 50;
+const MOST_LABELS = 8;
+const KINDS = [
+  ["never", "never solved", "No rollout reached the bar"],
+  ["always", "always solved", "Every scored rollout reached the bar"],
+  ["improved", "improved", "Solved clearly more often in its later groups"],
+  ["regressed", "regressed", "Solved clearly less often in its later groups"],
+  ["mixed", "mixed", "Sometimes solved, with no clear trend"],
+  ["flat", "always tied", "Siblings always had one score, so the task taught nothing"],
+  ["unscored", "unscored", "No rollout has a score"],
+];
+const SORTS = [
+  ["score", "Lowest score first"],
+  ["-score", "Highest score first"],
+  ["-change", "Most improved first"],
+  ["change", "Most regressed first"],
+  ["-rollouts", "Most rollouts first"],
+];
+
+/**
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ */
+export function mountGrid(root, signal) {
+  const [kinds, settings, paging] = [h("div.stats"), h("div.settings"), h("div.settings")];
+  const [ties, chart] = [h("header"), lineChart({ label: "Tied groups", series: [] })];
+  const [card, rows] = [h("div.card", { hidden: true }, ties, chart), h("div.task-grid")];
+  const toolbar = h("div.toolbar", settings, scopeSwitch(signal), h("span.spacer"), paging);
+  fill(root, h("div.overview", kinds, card), toolbar, rows);
+  fill(rows, empty("Counting…"));
+
+  /** @param {Tasks} answer */
+  function show(answer) {
+    refill(kinds, kindLinks(answer));
+    // A number that is being typed must survive a live run's updates.
+    if (!(document.activeElement instanceof HTMLInputElement && settings.matches(":focus-within")))
+      refill(settings, settingControls(answer));
+    refill(paging, partial(answer), pager("offset", PAGE, answer.total));
+    card.hidden = answer.steps.length < 2;
+    refill(ties, h("h3", "Groups with no score variance"), tiedShare(answer));
+    chart.update(tiesChart(answer));
+    if (!answer.tasks.length) fill(rows, empty(answer.complete ? "No such tasks" : "Counting…"));
+    else refill(rows, heading(answer), ...answer.tasks.map((task) => row(task, answer)));
+  }
+
+  function params() {
+    const { kind, sort, solved } = state();
+    return { q: scope(), kind, sort, solved, offset: offsetOf("offset") || null };
+  }
+  follow("tasks", params, show, { signal, fail: (error) => fill(rows, failure(error)) });
+}
+
+/** @param {Tasks} answer */
+function kindLinks({ counts, task_count, kind: current, axis }) {
+  const expected = ["never", "always", ...(axis === "step" ? ["improved", "regressed"] : [])];
+  const kinds = KINDS.filter(([kind]) => counts[kind] || expected.includes(kind));
+  return [["", "tasks", "All tasks"], ...kinds].map(([kind, label, meaning]) => {
+    const element = stat(label, count(kind ? counts[kind] : task_count), { kind, offset: null });
+    element.title = meaning;
+    if (kind === current) element.setAttribute("aria-current", "true");
+    return element;
+  });
+}
+
+/** @param {Tasks} answer */
+function settingControls({ solved_at, query, axis }) {
+  const sorts = SORTS.filter(([sort]) => axis === "step" || !sort.endsWith("change"));
+  const bar = h("input.bar", {
+    type: "number",
+    step: "any",
+    value: solved_at,
+    disabled: !can.customQueries,
+    onchange: () => go({ solved: bar.value, offset: null }),
+  });
+  return [
+    can.customQueries &&
+      select("Sort tasks", sorts, state().sort ?? "score", (sort) => go({ sort, offset: null })),
+    h("label", "Solved at a score of", bar, "or more"),
+    query !== scope() && h("code.muted", query),
+  ];
+}
+
+/** @param {Tasks} answer */
+function tiedShare({ steps, query }) {
+  const groups = steps.reduce((sum, step) => sum + step.groups, 0);
+  const uniform = steps.reduce((sum, step) => sum + step.uniform, 0);
+  const text = `${percent(uniform / groups)} of ${count(groups)}`;
+  return link(toRollouts(and(query, "is:uniform")), text);
+}
+
+/**
+ * @param {Tasks} answer
+ * @returns {import("../../chart.js").ChartOptions}
+ */
+function tiesChart({ steps, query }) {
+  const x = steps.map(({ step }) => step);
+  const y = steps.map(({ uniform, groups }) => uniform / groups);
+  /** @param {number} at */
+  const detail = (at) => `${count(steps[at].uniform)} of ${count(steps[at].groups)}`;
+  return {
+    label: "Groups with no score variance",
+    height: 76,
+    format: percent,
+    zero: true,
+    series: [{ name: "tied", x, y, detail, area: true }],
+    onSelect: (low, high) => go(toRollouts(and(query, "is:uniform", stepTerm(low, high)))),
+  };
+}
+
+/** @param {Tasks} answer */
+function heading({ columns, axis }) {
+  const stride = axis === "step" ? Math.ceil(columns.length / MOST_LABELS) : 1;
+  const labels = columns.map(({ label }, at) => {
+    if (axis !== "step") return h("span.ellipsis", { title: label }, label);
+    const first = label.split("–")[0];
+    return h("span", at % stride === 0 && (at ? first : `step ${first}`));
+  });
+  const figures = ["solved", axis === "step" ? "change" : "", "mean"];
+  return h(
+    "header.task",
+    h("span", "task"),
+    figures.map((name) => h("span.num", name)),
+    h("span.cells", labels),
+  );
+}
+
+/**
+ * @param {Task} task
+ * @param {Tasks} answer
+ */
+function row({ task, query, prompt, scored, solved, change, kind, score_mean, cells }, answer) {
+  const label = prompt ? [prompt, " ", h("span.muted", task)] : task;
+  const name = link({ task }, label);
+  name.classList.add("ellipsis", "name");
+  name.title = `${task}\n${prompt}`;
+  const marks = cells.map((cell, at) => {
+    if (!cell) return h("span");
+    const column = answer.columns[at];
+    const about = `mean score ${score(cell.score_mean)} over ${plural(cell.rollouts, "rollout")}`;
+    return h("a.square", {
+      href: href(toRollouts(and(query, column.query))),
+      class: cell.score_mean === null && "unscored",
+      title: `${answer.axis} ${column.label}: ${about}`,
+      tabindex: -1,
+      style: { "--fill": scoreColor(cell.score_mean) },
+    });
+  });
+  const points = change === null ? "" : `${change > 0 ? "+" : ""}${Math.round(100 * change)}%`;
+  const solvedOnes = toRollouts(solved ? and(query, `score>=${answer.solved_at}`) : query);
+  return h(
+    "div.task",
+    name,
+    h("span.num", link(solvedOnes, `${count(solved)}/${count(scored)}`)),
+    h("span.num.change", { class: kind }, points),
+    h("span.num", link(toRollouts(query), scoreChip(score_mean))),
+    h("span.cells", marks),
+  );
+}
