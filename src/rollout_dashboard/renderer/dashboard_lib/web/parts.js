@@ -230,7 +230,11 @@ export function scoreSquare({ score, flags }, attributes = {}) {
 export function snippetText({ snippet, preview }, lead = 40) {
   if (!snippet) return preview || h("span.muted", "(no model text)");
   const letters = [...snippet.before];
-  const before = letters.length > lead ? `…${letters.slice(-lead).join("")}` : snippet.before;
+  const wholeWords = letters
+    .slice(-lead)
+    .join("")
+    .replace(/^\S*\s+(?=\S)/, "");
+  const before = letters.length > lead ? `…${wholeWords}` : snippet.before;
   return [before, h("mark", snippet.match), snippet.after];
 }
 

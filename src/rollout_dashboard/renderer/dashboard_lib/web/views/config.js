@@ -57,7 +57,7 @@ export function mount(root, signal) {
     h("span.spacer"),
     button("Copy as JSON", copyAll),
   );
-  fill(root, h("div.column.settings", notices, toolbar, settings, nothing));
+  fill(root, h("div.centred.settings", notices, toolbar, settings, nothing));
   onState(draw, signal);
   follow("config", () => ({}), show, { signal, fail: (error) => fill(notices, failure(error)) });
 }
@@ -71,6 +71,9 @@ function settingName(name) {
 /** @param {unknown} value */
 function settingValue(value) {
   const isBlank = value === null || value === "";
-  const kind = isBlank ? "muted" : typeof value === "string" ? "" : "literal";
-  return h("code.setting-value", { class: kind }, value === "" ? '""' : String(value));
+  return h(
+    "code.setting-value",
+    { class: isBlank && "muted" },
+    value === "" ? '""' : String(value),
+  );
 }

@@ -37,7 +37,7 @@ const FORMAT_HINTS = [
  * @param {AbortSignal} signal
  */
 export function mount(root, signal) {
-  const body = h("div.column.files");
+  const body = h("div.centred.files");
   /** @type {HTMLElement[]} */
   const blocks = [];
   /** @type {Files | undefined} */

@@ -63,7 +63,7 @@ export function mount(root, signal) {
     [filterBox("Filter notes", signal), about, h("span.spacer")],
     can.export && [h("span.muted", "Export"), exports],
   );
-  fill(root, h("div.column.notes", notices, toolbar, tags, notes, nothing));
+  fill(root, h("div.centred.notes", notices, toolbar, tags, notes, nothing));
   onNotes(draw, signal);
   onState(draw, signal);
   follow("notes", () => ({}), show, { signal });

@@ -34,7 +34,7 @@ export const DEFAULT_SORT = "-step";
 
 /** Heights in pixels. The list places rows by arithmetic, so they cannot come from the content. */
 const [ROW, GROUP, GROUP_HEAD, MEMBER, GROUP_FOOT] = [72, 72, 50, 26, 6];
-const SNIPPET_LEAD = 14;
+const SNIPPET_LEAD = 16;
 
 /** @type {Layout<Row>} */
 const FLAT = {

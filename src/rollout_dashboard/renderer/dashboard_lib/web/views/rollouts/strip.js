@@ -242,9 +242,9 @@ function summary(filter, q, stats) {
   return [
     h(
       "h2",
-      { title: `${count(matches)} of ${count(rollouts)}` },
+      { title: `${count(matches)} of ${count(rollouts)}, over every step` },
       percent(matches / rollouts),
-      " match",
+      query.stepRange(state().q) ? " match overall" : " match",
     ),
     partial(stats),
     firstSeen && h("span", "first at ", link(toRollouts(firstSeen), `step ${number(first)}`)),
