@@ -1,7 +1,7 @@
 /** Starring, tagging and annotating the open rollout. */
 
 import { can } from "../api.js";
-import { fill, h, refill } from "../dom.js";
+import { fill, h, refillIfChanged } from "../dom.js";
 import { shortcuts } from "../keys.js";
 import { noteFor, onNotes, saveNote } from "../notes.js";
 import { button, link, notice } from "../parts.js";
@@ -31,7 +31,8 @@ addEventListener("beforeunload", (event) => {
 async function save(key, edit) {
   // A newer text or star stands in for one that failed, which must not be sent after it.
   const replaces = (/** @type {Edit} */ old) =>
-    old === edit || ["text", "starred"].some((name) => name in old && name in edit);
+    JSON.stringify(old) === JSON.stringify(edit) ||
+    ["text", "starred"].some((name) => name in old && name in edit);
   let reason;
   try {
     await saveNote(key, edit);
@@ -76,13 +77,13 @@ export function annotator({ buttons, panel, leave }, signal) {
     if (noteBox.value !== wording) noteBox.value = wording;
     noteBox.rows = Math.min(5, wording.split("\n").length);
     fill(status, draft !== undefined ? "Not saved" : wording && "Saved");
-    refill(tags, note?.tags.map(tagChip));
+    refillIfChanged(tags, note?.tags, () => note?.tags.map(tagChip));
     const isMarked = Boolean(note && (note.starred || note.text || note.tags.length));
-    refill(
-      warnings,
+    const excerpt = isMarked && note?.detached ? note.excerpt : null;
+    refillIfChanged(warnings, [key, failures, excerpt], () => [
       failures.map(failureNotice),
-      isMarked && note?.detached && detachedNotice(note.excerpt),
-    );
+      excerpt !== null && detachedNotice(excerpt),
+    ]);
     editor.hidden = !isEditing && !wording && !note?.tags.length;
     panel.hidden = editor.hidden && !warnings.hasChildNodes();
   }
@@ -104,7 +105,7 @@ export function annotator({ buttons, panel, leave }, signal) {
     const tag = edit.add_tags ?? edit.remove_tags;
     const what = tag ? `The tag “${tag}”` : "text" in edit ? "The note" : "The star";
     const discard = () => {
-      failures = failures.filter((other) => other !== failed);
+      failures = failures.filter((other) => JSON.stringify(other) !== JSON.stringify(failed));
       if ("text" in edit) drafts.delete(owner);
       draw();
     };

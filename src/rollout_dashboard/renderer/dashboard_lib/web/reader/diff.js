@@ -17,7 +17,7 @@ const MOST_EDITS = 3000;
  */
 export function wordDiff(a, b) {
   const direct = differences(a, b, WORD);
-  if (direct) return { changes: joined(a, direct), coarse: false };
+  if (direct) return { changes: direct, coarse: false };
   let coarse = false;
   const passages = differences(a, b, LINE) ?? [[0, a.length, 0, b.length]];
   const changes = passages.flatMap((passage) => {
@@ -31,7 +31,7 @@ export function wordDiff(a, b) {
       ) ?? [passage]
     );
   });
-  return { changes: joined(a, changes), coarse };
+  return { changes, coarse };
 }
 
 /**
@@ -48,7 +48,7 @@ export function firstDifference(a, b) {
 }
 
 /**
- * Changes with only a space between them read better as one.
+ * Changes that touch, or have only a space between them, are one.
  * @param {string} a
  * @param {Change[]} changes
  */
@@ -78,7 +78,13 @@ function differences(a, b, unit) {
     return [0, ...units.map(({ length }) => (offset += length))];
   });
   const edits = shortestEdits(first, second);
-  return edits && edits.map(([x0, x1, y0, y1]) => [inA[x0], inA[x1], inB[y0], inB[y1]]);
+  return (
+    edits &&
+    joined(
+      a,
+      edits.map(([x0, x1, y0, y1]) => [inA[x0], inA[x1], inB[y0], inB[y1]]),
+    )
+  );
 }
 
 /**

@@ -15,7 +15,7 @@ import { text } from "./text.js";
 /** Keys of `meta` that are shown above the transcript. */
 const SHOWN_ABOVE = ["reference", "notes", "score_guessed"];
 /** The index keeps values down to this depth and length; no filter would find the others. */
-const [DEEPEST_FILTER, LONGEST_FILTER] = [3, 120];
+const [DEEPEST_FILTER, LONGEST_FILTER] = [4, 200];
 const FIRST_FIELDS = 60;
 
 /** @param {Row} row */

@@ -39,6 +39,8 @@ const editable = Promise.all([
   }),
   ...["reader", "transcript", "compare"].map(useStyles),
 ]);
+// The failure is reported when the reader is mounted.
+editable.catch(() => {});
 
 /**
  * @param {HTMLElement} root needs a bounded height, since the reader scrolls within it
