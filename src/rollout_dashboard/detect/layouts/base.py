@@ -1,5 +1,8 @@
-"""What a directory layout provides: `recognise(tree, directory) -> Finding | None`.
+"""What a known framework's module provides: `FRAMEWORK`, or `recognise(tree, directory)`.
 
+A `Framework` is known by its records, so it is found wherever its files are put.
+
+`recognise` is for a layout in which files only make sense together.
 The walk calls it for each directory, from the top down and at any depth, before it looks at the
 directory's files or goes inside. It must therefore decide by `tree.entries(directory)` where it
 can, and open a file only once the names fit. Every path is relative to the run; the run itself
@@ -13,6 +16,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...renderer.dashboard_lib.files.tree import Tree
+from ..families import Family
+from ..sample import Sample
 
 
 @dataclass
@@ -36,3 +41,34 @@ class Finding:
 
 
 Layout = Callable[[Tree, str], Finding | None]
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A family of files, and records sampled from it."""
+
+    tree: Tree
+    family: Family
+    sample: Sample
+
+    @property
+    def first(self) -> dict[str, Any]:
+        return next((record for record in self.sample.records if isinstance(record, dict)), {})
+
+    def has(self, *keys: str) -> bool:
+        return self.sample.keys.issuperset(keys)
+
+    def one_of(self, *keys: str) -> str | None:
+        return next((key for key in keys if key in self.sample.keys), None)
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    # Entries of `rollout_sources` without their files, or none if the records are not its own.
+    # A `name` tells several apart. Fields that are None or false are left out.
+    entries: Callable[[Seen], list[dict[str, Any]]]
+    paths: str | None = None  # a regular expression: files to open even below the depth limit
+    # Regular expression -> reason: files that only repeat or annotate its rollouts.
+    companions: dict[str, str] = field(default_factory=dict)
+    file_is_episode: bool = False

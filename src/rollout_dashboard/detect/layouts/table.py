@@ -1,16 +1,44 @@
-"""The table of known frameworks."""
+"""The table of known frameworks. In each list, the first to recognise something has it."""
 
 from __future__ import annotations
 
-import importlib
-import importlib.util
+import re
 
-from .base import Layout
+from . import (
+    agent_trace,
+    art,
+    harbor,
+    inspect_ai,
+    llama_factory,
+    lm_eval,
+    nemo,
+    prime_rl,
+    skyrl,
+    swe_agent,
+    tinker,
+    trl,
+    verifiers,
+    verl,
+)
+from .base import Framework, Layout
 
-# Modules with `recognise(tree, directory)`. The first to recognise a directory has it.
-DIRECTORY_LAYOUTS = ("harbor", "tinker")
+DIRECTORY_LAYOUTS: tuple[Layout, ...] = (harbor.recognise, tinker.recognise)
 
+FRAMEWORKS: tuple[Framework, ...] = (
+    prime_rl.FRAMEWORK,
+    verifiers.FRAMEWORK,
+    inspect_ai.FRAMEWORK,
+    lm_eval.FRAMEWORK,
+    trl.FRAMEWORK,
+    art.FRAMEWORK,
+    verl.FRAMEWORK,
+    skyrl.FRAMEWORK,
+    nemo.GYM,
+    nemo.RL,
+    llama_factory.FRAMEWORK,
+    swe_agent.FRAMEWORK,
+    swe_agent.MINI,
+    agent_trace.FRAMEWORK,
+)
 
-def directory_layouts() -> list[Layout]:
-    names = [f"{__package__}.{name}" for name in DIRECTORY_LAYOUTS]
-    return [importlib.import_module(n).recognise for n in names if importlib.util.find_spec(n)]
+DEEP_PATHS = re.compile("|".join(f"(?:{f.paths})" for f in FRAMEWORKS if f.paths))

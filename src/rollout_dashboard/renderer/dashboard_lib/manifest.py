@@ -18,6 +18,7 @@ CONTENT_FIELDS = (
     "content",
     "content_system",
     "content_prompt",
+    "content_turn_prompts",
     "content_reasoning",
     "content_completion",
     "content_observations",
@@ -38,6 +39,7 @@ _SOURCE_KEYS = [
     "where",
     "unique",
     "join",
+    "optional",
     "notes",
     "n_rollouts",
 ]

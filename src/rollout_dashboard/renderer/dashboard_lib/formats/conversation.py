@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +88,9 @@ def _parts(fields: Fields, name: str, value: Any) -> list[Any]:
     return [part for part in value if part is not None]
 
 
-def _alternating(turns: list[Any]) -> list[Message]:
+def _alternating(items: list[Any]) -> list[Message]:
     """Turns without roles: (prompt, reply) pairs, or texts that start with the user's."""
-    flat = [text for turn in turns for text in (turn if isinstance(turn, list) else [turn])]
+    flat = [text for turn in items for text in (turn if isinstance(turn, list) else [turn])]
     roles = itertools.cycle(("user", "assistant") if len(flat) > 1 else ("assistant",))
     return [recognise_markup({"role": next(roles), "content": text_of(text)}) for text in flat]
 
@@ -112,16 +113,16 @@ def _completion(fields: Fields, record: Record, binding: Binding) -> list[Messag
     value = fields.require("content_completion", record, binding)
     prompt = fields.optional("content_prompt", record, binding)
     if _is_texts(prompt) and _is_texts(value) and not _is_joined(fields):
-        pairs = itertools.zip_longest(prompt, value)
-        return _interleaved(pairs, ("user", "assistant"))
+        system = fields.optional("content_system", record, binding)
+        lead = normalise([{"role": "system", "content": system}]) if system else []
+        return lead + turns(itertools.zip_longest(prompt, value, ()))
     messages, template = opening(fields, record, binding)
-    if "content_observations" in fields.get and isinstance(value, list):
-        observations = fields.get["content_observations"](record, binding) or []
-        if len(observations) > len(value):  # the first one is what the model started from
-            messages.append({"role": "user", "content": text_of(observations[0])})
-            observations = observations[1:]
-        pairs = itertools.zip_longest(value, observations)
-        return messages + _interleaved(pairs, ("assistant", "tool"))
+    if isinstance(value, list) and _has_other_side(fields):
+        asked = fields.optional("content_turn_prompts", record, binding) or []
+        seen = fields.optional("content_observations", record, binding) or []
+        if not asked and len(seen) > len(value):  # the first is what the model started from
+            asked, seen = seen[:1], seen[1:]
+        return messages + turns(itertools.zip_longest(asked, value, seen))
     for part in _parts(fields, "content_completion", value):
         if (said := structured(part, "assistant")) is not None:
             messages += said
@@ -132,8 +133,11 @@ def _completion(fields: Fields, record: Record, binding: Binding) -> list[Messag
 
 
 def _is_joined(fields: Fields) -> bool:
-    specs = fields.source.fields
-    return isinstance(specs["content_prompt"], list) or "content_observations" in specs
+    return isinstance(fields.source.fields["content_prompt"], list) or _has_other_side(fields)
+
+
+def _has_other_side(fields: Fields) -> bool:
+    return "content_observations" in fields.get or "content_turn_prompts" in fields.get
 
 
 def _is_texts(value: Any) -> bool:
@@ -145,18 +149,19 @@ def _is_texts(value: Any) -> bool:
     )
 
 
-def _interleaved(pairs: Any, roles: tuple[str, str]) -> list[Message]:
+def turns(exchanges: Iterable[tuple[Any, Any, Any]]) -> list[Message]:
+    """Messages from what the model was told, what it said and what came back, turn by turn."""
     return [
         recognise_markup({"role": role, "content": text_of(text)})
-        for pair in pairs
-        for role, text in zip(roles, pair, strict=True)
+        for exchange in exchanges
+        for role, text in zip(("user", "assistant", "tool"), exchange, strict=True)
         if text is not None
     ]
 
 
 def _add_reasoning(messages: list[Message], value: Any) -> None:
-    turns = [message for message in messages if is_policy(message)]
-    for message, thought in zip(turns, value if isinstance(value, list) else [value], strict=False):
+    said = [message for message in messages if is_policy(message)]
+    for message, thought in zip(said, value if isinstance(value, list) else [value], strict=False):
         if thought:
             message["reasoning"] = text_of(thought)
 

@@ -38,7 +38,7 @@ def is_message(value: Any) -> bool:
     if item.get("type") in _ITEM_TYPES:
         return True
     has_body = any(key in item for key in (*TEXT_KEYS, "tool_calls", "reasoning_content"))
-    return has_body and _speaker(item) is not None
+    return has_body and speaker_of(item) is not None
 
 
 def is_conversation(value: Any) -> bool:
@@ -122,7 +122,7 @@ def _add_item(messages: list[Message], item: Any, default_role: str) -> None:
         messages.append(recognise_markup({"role": default_role, "content": text_of(item)}))
         return
     item = _with_plain_keys(item)
-    speaker, kind = _speaker(item), item.get("type")
+    speaker, kind = speaker_of(item), item.get("type")
     if speaker is None and kind in _ITEM_TYPES:
         _add_responses_item(messages, item)
     elif speaker is None and is_message(item.get("message")):
@@ -243,7 +243,8 @@ def _image(part: dict[str, Any]) -> str | None:
     return str(_first(source, "url", "path") or "image")
 
 
-def _speaker(item: dict[str, Any]) -> str | None:
+def speaker_of(item: dict[str, Any]) -> str | None:
+    item = _with_plain_keys(item)
     speaker = _first(item, *ROLE_KEYS)
     if isinstance(speaker, dict):
         speaker = speaker.get("role")

@@ -16,10 +16,10 @@ from ..files.streams import open_stored
 from ..manifest import Source, suggestion
 from ..rollout import Message, Rollout
 from .base import Checkpoint, Item, Unit, UnitFormat
-from .conversation import prompt_messages
-from .dialects import normalise, text_of, tool_call
+from .conversation import opening, prompt_messages, turns
+from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
-from .values import to_label
+from .values import to_label, to_score
 
 _ENDINGS = ("rollout_end", "rollout_complete", "rollout_done", "episode_end")
 _TEXT_KEYS = ("content", "text", "result", "output", "message", "preview")
@@ -46,7 +46,9 @@ class _Assembler:
 
     def __init__(self, root: Path, source: Source, unit: Unit) -> None:
         given = {name: spec for name, spec in source.fields.items() if name != "content"}
-        source = dataclasses.replace(source, fields=_DEFAULT_FIELDS | given)
+        # In rows that are whole turns, `step` counts the turns unless the manifest says otherwise.
+        defaults = {"id": "rollout_id"} if "content_completion" in given else _DEFAULT_FIELDS
+        source = dataclasses.replace(source, fields=defaults | given)
         self._fields = Fields(root, source, unit.path)
         self._file = root / unit.path
         saved = unit.resume["episodes"] if unit.resume else {}
@@ -105,26 +107,46 @@ class _Assembler:
             return
         messages: list[Message] = []
         facts: dict[str, Any] = {}
+        latest: dict[str, Any] = {}
         for event in episode.events:
-            is_turn = _add_event(messages, event)
+            is_turn = self._add_row(messages, event) or _add_event(messages, event)
             about = {k: v for k, v in event.items() if v is not None and k not in ("type", "event")}
             if is_turn:  # a turn's own reward or step number yields to the rollout's
                 labels = ("step", "task", "reward", *self._label_keys())
-                facts = {k: about[k] for k in labels if k in about} | facts
+                latest |= {k: about[k] for k in labels if k in about}
             else:
                 facts |= about
+        facts = latest | facts
         record = Record(facts, episode.position)
         if not self._fields.keeps(record):
             return
         meta = {name: value for name, value in facts.items() if name != "prompt"}
-        if not episode.ended:
+        if not episode.ended and kind_of(episode.events[0]).endswith("_start"):
             meta["unfinished"] = True
         rollout = Rollout(episode.position, messages, meta=meta, raw=episode.events)
         self._fields.label(rollout, record)
+        if "content_completion" in self._fields.get:
+            scores = [self._value("score", event) for event in episode.events]
+            rollout.score, rollout.meta["turn_scores"] = to_score(scores), scores
         yield rollout
 
+    def _add_row(self, messages: list[Message], row: dict[str, Any]) -> bool:
+        """Add a row that is one whole turn, at the paths that the content fields give."""
+        said = self._value("content_completion", row)
+        if said is None:
+            return False
+        if not messages:
+            messages += opening(self._fields, Record(row, 0), ())[0]
+        asked = self._value("content_turn_prompts", row)
+        messages += turns([(asked, said, self._value("content_observations", row))])
+        return True
+
+    def _value(self, name: str, event: dict[str, Any]) -> Any:
+        return self._fields.optional(name, Record(event, 0), ())
+
     def _label_keys(self) -> list[str]:
-        specs = (spec for spec in self._fields.source.fields.values() if isinstance(spec, str))
+        fields = self._fields.source.fields.items()
+        specs = (s for name, s in fields if isinstance(s, str) and not name.startswith("content"))
         return [str(path[0]) for path in map(fieldpath.parse, specs) if path]
 
 
@@ -139,6 +161,10 @@ def _add_event(messages: list[Message], event: dict[str, Any]) -> bool:
     elif kind in ("tool_result", "tool_response", "observation"):
         result = {**event, "role": "tool", "content": text_of(text), "name": event.get("tool")}
         messages.extend(normalise([result]))
+    elif "role" not in event and is_message(inner := event.get("message")):
+        messages.extend(normalise([inner]))
+    elif "role" not in event and is_message(event) and not kind:
+        messages.extend(normalise([event]))
     elif role := event.get("role") or _SPEAKERS.get(kind.partition("_")[0]):
         if text is None and not event.get("tool_calls") and role != "assistant":
             return False

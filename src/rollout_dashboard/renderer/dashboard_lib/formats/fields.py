@@ -70,7 +70,7 @@ class Fields:
         return convert
 
     def keeps(self, record: Record, binding: Binding = ()) -> bool:
-        return all(_satisfies(get(record, binding), wanted) for get, wanted in self._where)
+        return all(satisfies(get(record, binding), wanted) for get, wanted in self._where)
 
     def label(self, rollout: Rollout, record: Record, binding: Binding = ()) -> None:
         """Set id, step, group, task and score. What the record lacks stays as it was."""
@@ -105,7 +105,7 @@ class Fields:
         """A content field's value. Null is a value; a field that is not there is a mistake."""
         value = self.get[name](record, binding)
         if value is None and not any(
-            _is_present(record.value, path, binding) for path in paths_of(self.source.fields[name])
+            is_present(record.value, path, binding) for path in paths_of(self.source.fields[name])
         ):
             raise self._missing(name, record)
         return value
@@ -206,7 +206,7 @@ def field_names(value: dict[str, Any], depth: int = 2) -> Iterable[str]:
             yield from (f"{name}.{path}" for path in field_names(inner, depth - 1))
 
 
-def _is_present(value: Any, path: fieldpath.Path, binding: Binding) -> bool:
+def is_present(value: Any, path: fieldpath.Path, binding: Binding) -> bool:
     """Whether a path ends at, or runs into, an explicit null or empty list."""
     for length, token in enumerate(path):
         holder = fieldpath.get(value, path[:length], binding)
@@ -219,11 +219,14 @@ def _is_present(value: Any, path: fieldpath.Path, binding: Binding) -> bool:
     return True
 
 
-def _satisfies(value: Any, wanted: Any) -> bool:
+def satisfies(value: Any, wanted: Any) -> bool:
     if isinstance(wanted, dict) and "not" in wanted:
-        return not _satisfies(value, wanted["not"])
+        return not satisfies(value, wanted["not"])
     options = wanted if isinstance(wanted, list) else [wanted]
-    return any(to_label(value) == to_label(option) for option in options)
+    return any(
+        value is None if option is None else to_label(value) == to_label(option)
+        for option in options
+    )
 
 
 def _cut(text: str | None, spec: dict[str, str]) -> str | None:

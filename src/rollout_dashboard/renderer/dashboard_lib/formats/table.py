@@ -6,8 +6,9 @@ import importlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..files.containers import read_records
+from ..files.containers import Container, read_records, sniff
 from ..files.record import Problem, Record, problem_from
+from ..files.streams import read_text
 from ..files.tree import Tree
 from ..manifest import Source
 from ..rollout import Rollout
@@ -58,6 +59,9 @@ def read_unit(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
 
 
 def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Problem]:
+    if source.fields.get("content") == "$" and sniff(root / path) is Container.OTHER:
+        yield Record(read_text(root / path), 0)
+        return
     uses_parent = "$parent" in repr((source.fields, source.where, source.unique))
     found = False
     for record in read_records(root / path, source.records, whole_parents=uses_parent):

@@ -14,7 +14,7 @@ _VERDICTS = {
     **dict.fromkeys(("win", "won"), 1.0),
     **dict.fromkeys(("p", "partial"), 0.5),
 }
-_TOTAL_KEYS = ("total", "total_reward", "score", "reward", "value", "overall")
+TOTAL_KEYS = ("total", "total_reward", "score", "reward", "value", "overall")
 _GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
 _STEP_WORDS = r"global_?step|step|iteration|iter|update|round|checkpoint|ckpt|batch|epoch"
 _NAMED_STEP = re.compile(rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})", re.IGNORECASE)
@@ -46,7 +46,7 @@ def to_score(value: Any) -> float | None:
         if verdict is not None:
             return verdict
     elif isinstance(value, dict):
-        total = next((key for key in _TOTAL_KEYS if key in value), None)
+        total = next((key for key in TOTAL_KEYS if key in value), None)
         return to_score(value[total] if total else list(value.values()))
     elif isinstance(value, list):
         parts = [score for score in map(to_score, value) if score is not None]

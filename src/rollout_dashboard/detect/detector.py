@@ -1,0 +1,139 @@
+"""A run directory to its manifest."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ..renderer.dashboard_lib.files.tree import Tree, natural_key
+from ..renderer.dashboard_lib.manifest import VERSION, parse_source
+from .context import choose_config, choose_metrics
+from .examine import Examiner, Verdict
+from .families import Family, group_files
+from .ignored import list_ignored, tfevents_patterns
+from .layouts.base import Finding
+from .sources import drop_copies, entries_of, measure
+from .walk import Survey, Walk
+
+
+@dataclass
+class Detection:
+    root: Path
+    manifest: dict[str, Any]
+    frameworks: list[str] = field(default_factory=list)
+    signals: dict[str, list[str]] = field(default_factory=dict)  # by source name
+    findings: list[Finding] = field(default_factory=list)
+
+
+def detect(path: Path, depth: int = 3) -> Detection:
+    """Files up to `depth` directories below `path` are examined, and known frameworks' further.
+
+    Given a file, only that is a source; its directory is the run.
+    """
+    one_file = not path.is_dir()
+    root = path.parent if one_file else path
+    tree = Tree(root)
+    survey = _survey_beside(tree, path.name) if one_file else Walk(tree, depth).survey()
+    verdicts = _verdicts(tree, survey)
+    if one_file:
+        for verdict in verdicts:
+            if verdict.readings and verdict.family.files != [path.name]:
+                verdict.readings, verdict.is_copy = [], True
+                verdict.reason = f"only {path.name} was asked for"
+    drop_copies(verdicts)
+    links = [Family(link, [link]) for link in survey.links]
+    sources = _layout_sources(survey, entries_of(verdicts, links, one_file=one_file))
+    signals = {source["name"]: source.pop("signals", []) for source in sources}
+    findings = list(survey.findings.values())
+
+    unread = [verdict for verdict in verdicts if not verdict.readings]
+    candidates = [verdict for verdict in unread if not verdict.is_copy]
+    asked_for = [path.name] if one_file and not sources else []
+    metrics = choose_metrics(
+        root, candidates, asked_for + [f.metrics for f in findings if f.metrics]
+    )
+    config = choose_config(root, candidates, [f.config for f in findings if f.config])
+    context = {name: entry for name, entry in (("metrics", metrics), ("config", config)) if entry}
+
+    used = {entry["file"] for entry in context.values()}
+    newest = [
+        file for v in verdicts if v.readings for file in (v.family.files[0], v.family.files[-1])
+    ]
+    manifest = {
+        "version": VERSION,
+        "run_id": Path(os.path.abspath(root)).name or "run",
+        **_times(root, [*used, *newest, *(s["file"] for s in sources if "file" in s)]),
+        "rollout_sources": sources,
+        **context,
+        **{key: value for f in reversed(findings) for key, value in f.manifest.items()},
+        "ignored": list_ignored(survey, unread, used, depth),
+    }
+    if survey.tfevents:
+        manifest["tfevents"] = tfevents_patterns(survey)
+    names = [f.framework for f in findings]
+    names += [v.framework.name for v in verdicts if v.framework and v.readings]
+    names += ["Hugging Face Trainer" for file in used if file.endswith("trainer_state.json")]
+    return Detection(root, manifest, list(dict.fromkeys(names)), signals, findings)
+
+
+def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
+    verdicts = Examiner(tree, group_files(survey.files + survey.deep_files, survey.runs)).verdicts()
+    for verdict in verdicts:
+        if verdict.readings:
+            measure(tree, verdict)
+    verdicts.sort(key=lambda verdict: natural_key(verdict.family.files[0]))
+    return sorted(verdicts, key=lambda verdict: not verdict.readings or _is_held_out(verdict))
+
+
+def _is_held_out(verdict: Verdict) -> bool:
+    return any(word in verdict.family.template.lower() for word in ("val", "test"))
+
+
+def _survey_beside(tree: Tree, name: str) -> Survey:
+    """One file, with the metrics and configs that lie beside it."""
+    around = Walk(tree, 0).survey(look_deeper=False)
+    for finding in around.findings.values():
+        for source in finding.sources:
+            if name in tree.glob(parse_source(source).patterns):
+                only = {"file": name, "glob": glob.escape(name), "n_rollouts": None}
+                finding.sources, finding.ignored = [source | only], {}
+                return Survey(findings=around.findings, files=_context_files(around))
+    return Survey(files=list(dict.fromkeys([name, *_context_files(around)])))
+
+
+def _context_files(survey: Survey) -> list[str]:
+    words = ("metric", "config", "args", "trainer_")
+    return [file for file in survey.files if any(word in file for word in words)]
+
+
+def _layout_sources(survey: Survey, inferred: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The known layouts' sources and then the others, all under names of their own."""
+    found = [(where, dict(s)) for where, f in survey.findings.items() for s in f.sources]
+    taken = Counter(source["name"] for source in [*(s for _, s in found), *inferred])
+    for directory, source in found:
+        if taken[source["name"]] > 1 and directory != ".":
+            source["name"] = f"{directory}: {source['name']}"
+    sources = [*(source for _, source in found), *inferred]
+    seen = Counter[str]()
+    for source in sources:
+        seen[name := source["name"]] += 1
+        source["name"] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return sources
+
+
+def _times(root: Path, files: list[str]) -> dict[str, str]:
+    times = []
+    for file in files:
+        try:
+            times.append(datetime.fromtimestamp(os.stat(root / file).st_mtime, timezone.utc))
+        except (OSError, OverflowError, ValueError):
+            continue
+    if not times:
+        return {}
+    first, last = (time.isoformat(timespec="seconds") for time in (min(times), max(times)))
+    return {"started_at": first, "last_updated": last}

@@ -1,0 +1,227 @@
+"""Decide, family by family, which files hold rollouts and how to read them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..renderer.dashboard_lib import fieldpath
+from ..renderer.dashboard_lib.files.containers import Container
+from ..renderer.dashboard_lib.files.tree import Tree, natural_key
+from ..renderer.dashboard_lib.formats.fields import satisfies
+from .families import Family, crowd_templates
+from .infer.names import words
+from .infer.reading import Reading, infer
+from .infer.signals import OUTPUT_FILES, THRESHOLD, Signal, total
+from .layouts.base import Framework, Seen
+from .layouts.table import FRAMEWORKS
+from .pages import page_reading, text_reading
+from .sample import Sample, sample_files, spread
+
+_MOST_FAMILIES = 600
+_SMALL_CROWD = 24  # every member is opened; of a larger one, only a few
+_PROBED = 6
+_SETTINGS_FILES = re.compile(
+    r"(?:\w+_)?(?:config|args|hparams|tokenizer|vocab|special_tokens_map|added_tokens)"
+    r"|trainer_state|chat_template|merges|model\.safetensors\.index",
+    re.IGNORECASE,
+)
+_STANDS_APART = re.compile(
+    r"(?:\w+_)?(?:config|args|summary|metrics|metadata|meta|stats|state|index|info|scores)"
+    r"|results?|history|run|report|manifest",
+    re.IGNORECASE,
+)
+
+
+@dataclass(eq=False)
+class Verdict:
+    family: Family
+    sample: Sample = field(default_factory=Sample)
+    readings: list[Reading] = field(default_factory=list)
+    reason: str = ""  # why there are none
+    framework: Framework | None = None
+    is_copy: bool = False  # of rollouts that are read elsewhere
+    scale: float = 1  # rollouts in the family for each one in the sample
+
+    @property
+    def rollouts(self) -> int:
+        return round(self.readings[0].rollouts * self.scale) if self.readings else 0
+
+    @property
+    def is_episode(self) -> bool:
+        return bool(self.readings) and self.readings[0].is_episode
+
+    @property
+    def shape(self) -> object:
+        """Equal for files that can be read as one source."""
+        entries = [reading.entry for reading in self.readings]
+        texts = ("content", "content_completion", "content_chosen")
+        return [[e["format"], *map(e.get("fields", {}).get, texts)] for e in entries]
+
+
+class Examiner:
+    def __init__(self, tree: Tree, families: list[Family]) -> None:
+        self._tree = tree
+        self._families = families
+        self._verdicts: dict[Family, Verdict] = {}
+        self._absorbed: set[Family] = set()
+        self._crowds: dict[str, list[Family]] = defaultdict(list)
+        self._probed: set[str] = set()
+        for family in families:
+            for template in crowd_templates(family):
+                self._crowds[template].append(family)
+
+    def verdicts(self) -> list[Verdict]:
+        found = []
+        for family in sorted(self._families, key=self._priority):
+            if family in self._absorbed:
+                continue
+            if len(self._verdicts) >= _MOST_FAMILIES and family not in self._verdicts:
+                reason = "not opened: the run has too many kinds of file. Point at its directory"
+                found.append(Verdict(family, reason=reason))
+                continue
+            verdict = self._verdict(family)
+            if verdict.is_episode:
+                verdict = self._with_other_episodes(verdict)
+            elif not verdict.readings:
+                verdict = self._with_its_like(verdict)
+            found.append(verdict)
+        return [verdict for verdict in found if verdict.family not in self._absorbed]
+
+    def _priority(self, family: Family) -> tuple[bool, bool]:
+        """Should there be too many to open, the likeliest go first."""
+        if len(self._families) < _MOST_FAMILIES:
+            return False, False
+        is_crowded = len(self._crowds[crowd_templates(family)[0]]) > _SMALL_CROWD
+        return is_crowded, is_crowded or not OUTPUT_FILES & set(words(family.template))
+
+    def _verdict(self, family: Family) -> Verdict:
+        if family not in self._verdicts:
+            self._verdicts[family] = examine(self._tree, family)
+        return self._verdicts[family]
+
+    def _peers(self, template: str) -> list[Family]:
+        return [family for family in self._crowds[template] if family not in self._absorbed]
+
+    def _with_other_episodes(self, verdict: Verdict) -> Verdict:
+        """Files, or directories, that are each named after one episode form one source."""
+        templates = crowd_templates(verdict.family)
+        if verdict.family.has_slots and len(verdict.family.files) > 1:
+            templates = [t for t in templates if len(self._crowds[t]) > len(verdict.family.files)]
+        for template in templates:
+            peers = self._peers(template)
+            if len(peers) <= _SMALL_CROWD:
+                members = [peer for peer in peers if self._is_like(peer, verdict)]
+            else:
+                members = [peer for peer in peers if not self._stands_apart(peer, verdict.family)]
+                probed = [self._is_like(peer, verdict) for peer in spread(members, _PROBED)]
+                members = members if sum(probed) * 2 > len(probed) else []
+            if len(members) > 1:
+                merged = examine(self._tree, _merged(template, [verdict.family, *members]))
+                if merged.readings:
+                    self._absorbed.update([verdict.family, *members])
+                    return merged
+        return verdict
+
+    def _is_like(self, family: Family, verdict: Verdict) -> bool:
+        other = self._verdict(family)
+        return other.is_episode and other.shape == verdict.shape
+
+    def _stands_apart(self, family: Family, member: Family) -> bool:
+        return family.stem != member.stem and bool(_STANDS_APART.fullmatch(family.stem))
+
+    def _with_its_like(self, verdict: Verdict) -> Verdict:
+        """Dismiss a large crowd on the evidence of a few, keeping any that is named hopefully."""
+        for template in crowd_templates(verdict.family):
+            if template in self._probed or len(self._crowds[template]) <= _SMALL_CROWD:
+                continue
+            self._probed.add(template)
+            members = [f for f in self._peers(template) if not self._is_hopeful(f, verdict.family)]
+            others = [self._verdict(peer) for peer in spread(members, _PROBED)]
+            if len(members) > _SMALL_CROWD and not any(other.readings for other in others):
+                self._absorbed.update(members)
+                if verdict.family in self._absorbed:
+                    return Verdict(
+                        _merged(template, members), others[0].sample, [], others[0].reason
+                    )
+        return verdict
+
+    def _is_hopeful(self, family: Family, member: Family) -> bool:
+        if family.has_step and not member.has_step:
+            return True
+        if not family.stem.replace("_", "").isalpha() or family.stem == member.stem:
+            return False
+        return bool(OUTPUT_FILES & set(words(family.stem))) or self._stands_apart(family, member)
+
+
+def _merged(template: str, members: list[Family]) -> Family:
+    files = list(dict.fromkeys(file for member in members for file in member.files))
+    files.sort(key=natural_key if len(files) < 5000 else None)
+    return Family(template, files)
+
+
+def examine(tree: Tree, family: Family) -> Verdict:
+    if _SETTINGS_FILES.fullmatch(family.stem) or family.extension in (".yaml", ".yml", ".toml"):
+        return Verdict(family, reason="settings or model files")
+    sample = sample_files(tree.root, family.files)
+    verdict = Verdict(family, sample)
+    try:
+        _read(verdict, Seen(tree, family, sample))
+    except Exception as error:  # one odd file must not hide the others
+        verdict.readings, verdict.reason = [], f"in a shape that could not be examined ({error!r})"
+    return verdict
+
+
+def _read(verdict: Verdict, seen: Seen) -> None:
+    family, sample = seen.family, seen.sample
+    for framework in FRAMEWORKS:
+        if entries := framework.entries(seen):
+            verdict.framework = framework
+            verdict.readings = [_known(framework, entry, sample) for entry in entries]
+            return
+    if sample.container is Container.OTHER and not sample.problem:
+        readings = page_reading(seen.tree, family) or text_reading(seen.tree, family)
+    else:
+        readings = infer(family, sample) if sample.records else []
+    verdict.readings = [reading for reading in readings if total(reading.signals) >= THRESHOLD]
+    if readings and not verdict.readings:
+        evidence = "; ".join(map(str, readings[0].signals))
+        verdict.reason = f"too little evidence of a model's text ({evidence}; {THRESHOLD} needed)"
+    elif not sample.records:
+        is_other = sample.container is Container.OTHER
+        verdict.reason = sample.problem or (
+            sample.container.value if is_other else "no records yet"
+        )
+    else:
+        names = ", ".join(sorted(sample.keys)[:8])
+        verdict.reason = "no field holds a model's text" + (
+            f" (fields: {names:.200})" if names else ""
+        )
+
+
+def _known(framework: Framework, entry: dict[str, Any], sample: Sample) -> Reading:
+    name, note, fields = entry.pop("name", ""), entry.pop("notes", None), entry.get("fields")
+    if isinstance(fields, dict):
+        entry["fields"] = {key: spec for key, spec in fields.items() if spec}
+    return Reading(
+        entry,
+        [Signal(4, f"records as {framework.name} writes them")],
+        _count_in_sample(entry, sample),
+        notes=[str(note)] if note else [],
+        name=str(name),
+        is_episode=framework.file_is_episode,
+    )
+
+
+def _count_in_sample(entry: dict[str, Any], sample: Sample) -> int:
+    if entry["format"] == "trajectory":
+        return len(set(sample.file_of))
+    records = sample.records
+    if "records" in entry:
+        path = fieldpath.parse(entry["records"])
+        return sum(1 for record in records for _ in fieldpath.bindings(record, path))
+    for name, wanted in entry.get("where", {}).items():
+        records = [r for r in records if satisfies(fieldpath.get(r, fieldpath.parse(name)), wanted)]
+    return len(records)

@@ -1,0 +1,183 @@
+"""Group files whose paths differ only by a step, a shard or an episode's number."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from ..renderer.dashboard_lib.files.streams import without_compression
+from ..renderer.dashboard_lib.files.tree import natural_key
+from ..renderer.dashboard_lib.formats.values import step_from_path
+
+# What a number in a path stands for. File names cannot hold these characters in practice.
+STEP, PART, BARE, ANY = "\x01", "\x02", "\x03", "\x04"
+_SLOT = re.compile("[\x01-\x04]")
+
+_STEPS = "(?:global_?)?step|iteration|iter|checkpoint|ckpt"
+_LOOSE_STEPS = "epoch|update|round"  # also settings, in the name of a run
+_PARTS = (
+    "shard|rank|part|chunk|worker|proc|process|gpu|node|of|batch|attempt|episode|ep|rollout|sample"
+    "|traj|trajectory|trial|task|problem|question|game|example|item|group|instance"
+)
+_LEAD = r"(?<![a-z])((?:{})[_=. -]?)\d+(?![\d.]*[a-z]|\.\d)"
+_STEP, _LOOSE_STEP, _PART = (
+    re.compile(_LEAD.format(names), re.IGNORECASE) for names in (_STEPS, _LOOSE_STEPS, _PARTS)
+)
+_SHARD_OF = re.compile(r"\d+(?=[-_]of[-_]\x02)")
+_LAST_NUMBER = re.compile(
+    r"(?:^|(?<=[a-z][_.-])|(?<=[a-z]{4}))\d{1,7}$|^\d{1,7}(?=_[a-z_]+$)", re.I
+)
+_NAMES_A_VARIANT = re.compile(
+    r"(?<![a-z])(?:seed|run|exp|experiment|v|version|fold|model|temp|temperature|t|k|n|p|top|shots?"
+    r"|lr|bs|size|len|level|gpt|llama|qwen|claude|gemma|gemini|phi|mistral|opus|sonnet|haiku|grok)"
+    r"[_.-]?\x03",
+    re.IGNORECASE,
+)
+_NAMES_OUTPUTS = re.compile(
+    r"(?:^|(?:completion|sample|generation|rollout|output|response|prediction|trace)s[_.-]?)\x03",
+    re.IGNORECASE,
+)
+_DIGIT = re.compile(r"\d")
+_EXTENSION = re.compile(r"(?:\.traj)?\.[A-Za-z]\w{0,9}$")
+
+
+@dataclass(eq=False)
+class Family:
+    template: str  # a path with slots for what varies
+    files: list[str]
+
+    @cached_property
+    def pattern(self) -> str:
+        return pattern_of(self.template)
+
+    @property
+    def has_slots(self) -> bool:
+        return bool(_SLOT.search(self.template))
+
+    @property
+    def shown(self) -> str:
+        """The one file's path, or the pattern of several."""
+        return self.files[0] if len(self.files) == 1 else self.pattern
+
+    @property
+    def stem(self) -> str:
+        return _SLOT.sub("", split_extension(self.template.rpartition("/")[2])[0])
+
+    @property
+    def extension(self) -> str:
+        return split_extension(self.template)[1].lower()
+
+    @property
+    def has_step(self) -> bool:
+        return STEP in self.template
+
+    @property
+    def has_bare_number(self) -> bool:
+        """Whether the path's last number is one that no word explains."""
+        after = split_extension(self.template)[0].rpartition(BARE)
+        return bool(after[1]) and not _SLOT.search(after[2]) and not _DIGIT.search(after[2])
+
+    @property
+    def numbers_are_spaced(self) -> bool:
+        """Shards are numbered one by one. Steps are often saved every so many."""
+        numbers = [step_from_path(file) or 0 for file in self.files[:3]]
+        return len(numbers) > 1 and max(numbers) - min(numbers) >= 2 * (len(numbers) - 1)
+
+
+def split_extension(name: str) -> tuple[str, str]:
+    found = _EXTENSION.search(name)
+    return (name[: found.start()], found[0]) if found else (name, "")
+
+
+def pattern_of(template: str) -> str:
+    text = re.sub(f"(?:^|(?<=/)){BARE}", "[0-9]*", glob.escape(template))
+    return re.sub(r"\*+", "*", _SLOT.sub("*", text)) if _SLOT.search(template) else text
+
+
+def without_slots(text: str) -> str:
+    """`eval_step_*` is `eval`: the words that only introduce a number go with it."""
+    lead = f"(?<![a-z])(?:{_STEPS}|{_LOOSE_STEPS}|shard|rank|part|chunk|worker|of)[_=. -]?"
+    return re.sub(f"[_. -]*(?:{lead})?{_SLOT.pattern}", "", text, flags=re.I).strip("_. -")
+
+
+@lru_cache(maxsize=1024)
+def directory_template(directory: str) -> str:
+    if not _DIGIT.search(directory):
+        return directory
+    above, slash, name = directory.rpartition("/")
+    strict = _STEP.sub(rf"\1{STEP}", name)
+    loose = BARE if name.isdecimal() and len(name) < 8 else _named_slots(strict)
+    # `lr3e-5_epoch2` names a run, and `epoch_2` a stage of one.
+    is_stage = not _DIGIT.search(loose) and len(re.findall("[A-Za-z]+", without_slots(loose))) <= 1
+    return directory_template(above) + slash + (loose if is_stage else strict)
+
+
+def _named_slots(name: str) -> str:
+    name = _PART.sub(rf"\1{PART}", _LOOSE_STEP.sub(rf"\1{STEP}", name))
+    return _SHARD_OF.sub(PART, name)
+
+
+def group_files(paths: Iterable[str], runs: set[str]) -> list[Family]:
+    """Families in natural order. Each directory in `runs` is a run, whatever its name."""
+    grouped: dict[tuple[str, str], list[str]] = {}
+    for path in paths:
+        directory, slash, name = without_compression(path).rpartition("/")
+        sure = guessed = name
+        if _DIGIT.search(name):
+            sure, guessed = _name_templates(name)
+        above = _outside_runs(directory, runs) + slash
+        grouped.setdefault((above + sure, above + guessed), []).append(path)
+    alike = Counter(guessed for _, guessed in grouped)
+    families: dict[str, list[str]] = {}
+    for (sure, guessed), files in grouped.items():
+        families.setdefault(guessed if alike[guessed] > 1 else sure, []).extend(files)
+    return [Family(template, _in_order(files)) for template, files in families.items()]
+
+
+def _outside_runs(directory: str, runs: set[str]) -> str:
+    template = directory_template(directory)
+    if BARE not in template:
+        return template
+    parts, slotted = directory.split("/"), template.split("/")
+    return "/".join(
+        part if slot == BARE and "/".join(parts[: n + 1]) in runs else slot
+        for n, (part, slot) in enumerate(zip(parts, slotted, strict=True))
+    )
+
+
+def _name_templates(name: str) -> tuple[str, str]:
+    """With the numbers that surely vary as slots; and with one more, if siblings bear it out."""
+    stem, extension = split_extension(name)
+    if stem.isdecimal() and len(stem) < 8:
+        return BARE + extension, BARE + extension
+    sure = _named_slots(_STEP.sub(rf"\1{STEP}", stem))
+    guessed = re.sub(r"(?<=[\x01\x02][_-])\d{1,3}$", PART, _LAST_NUMBER.sub(BARE, sure))
+    if _NAMES_A_VARIANT.search(guessed):
+        guessed = sure
+    return (guessed if _NAMES_OUTPUTS.search(guessed) else sure) + extension, guessed + extension
+
+
+def _in_order(files: list[str]) -> list[str]:
+    """Natural order; where a file is there both plain and compressed, the plain one counts."""
+    if len(files) == 1:
+        return files
+    present = set(files)
+    kept = [f for f in files if (plain := without_compression(f)) == f or plain not in present]
+    return sorted(kept, key=natural_key if len(kept) < 5000 else lambda file: [len(file), file])
+
+
+def crowd_templates(family: Family) -> list[str]:
+    """Where its peers would be if the file, or one of its directories, were named by an id."""
+    *directories, name = family.template.split("/")
+    extension = split_extension(name)[1]
+    templates = ["/".join([*directories, ANY + extension])]
+    for n in reversed(range(len(directories))):
+        if not _SLOT.search(own := directories[n]):
+            below = "/".join([*directories[n + 1 :], name])
+            below = below.replace(own, ANY) if len(own) > 3 else below
+            templates.append("/".join([*directories[:n], ANY, below]))
+    return templates

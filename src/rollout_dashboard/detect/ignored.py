@@ -1,0 +1,70 @@
+"""The manifest's list of what was not read, each with its reason, kept short by patterns."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .examine import Verdict
+from .families import directory_template, pattern_of
+from .walk import Survey
+
+_MOST_LISTED = 200
+_MOST_ALIKE = 6
+
+Ignored = list[dict[str, str]]
+
+
+def list_ignored(survey: Survey, unread: list[Verdict], used: set[str], depth: int) -> Ignored:
+    reasons: dict[str, str] = {}
+    deeper = f"below the depth limit of {depth}; use --depth {depth + 2} to look inside"
+    reasons |= {f"{path}/": deeper for path in _folded(survey.cut_off)}
+    reasons |= {f"{path}/": "cannot be read; check its permissions" for path in survey.unreadable}
+    for finding in survey.findings.values():
+        reasons |= finding.ignored
+    alike: dict[str, list[str]] = defaultdict(list)
+    for verdict in unread:
+        family = verdict.family
+        if len(family.files) > 1 or family.files[0] not in used:
+            is_charted = family.files[-1] in used
+            reason = "earlier copies of the file that is read" if is_charted else verdict.reason
+            alike[reason].append(family.pattern if family.has_slots else family.files[0])
+    alike["a pickle, which is never loaded; save the text as JSON Lines"] = survey.pickles
+    alike["not a data file"] = survey.other_files
+    for reason, paths in alike.items():
+        reasons |= dict.fromkeys(_folded(paths), reason)
+    reasons |= survey.links
+    listed = [{"path": path, "reason": reason} for path, reason in reasons.items()]
+    if len(listed) > _MOST_LISTED:
+        return [*listed[:_MOST_LISTED], {"path": "...", "reason": "more, not listed"}]
+    return listed
+
+
+def _folded(paths: Iterable[str]) -> list[str]:
+    """Paths that differ by a step share a pattern, and so do many of a kind in one directory."""
+    kinds: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for path in paths:
+        directory, slash, name = path.rpartition("/")
+        kinds[directory + slash, name[name.rfind(".") :] if "." in name else ""].add(name)
+    folded: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for (directory, extension), names in kinds.items():
+        folded[_with_stars(directory), extension] |= names
+    by_top: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (directory, extension), names in folded.items():
+        shown = ["*" + extension] if len(names) > _MOST_ALIKE else names
+        by_top[directory.partition("/")[0], extension] += (directory + name for name in shown)
+    return sorted(
+        path
+        for (top, extension), found in by_top.items()
+        for path in ([f"{top}/**/*{extension}"] if len(found) > 2 * _MOST_ALIKE else found)
+    )
+
+
+def _with_stars(directory: str) -> str:
+    template = directory_template(directory.rstrip("/"))
+    return directory if template == directory.rstrip("/") else pattern_of(template) + "/"
+
+
+def tfevents_patterns(survey: Survey) -> list[str]:
+    return sorted({re.sub(r"(?<=tfevents\.)[^/]*$", "*", path) for path in survey.tfevents})[:50]

@@ -1,0 +1,236 @@
+"""Sampled records as columns: every path into them, with the values found there."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from ...renderer.dashboard_lib import fieldpath
+from ...renderer.dashboard_lib.fieldpath import Path, Wild
+from ...renderer.dashboard_lib.formats.dialects import (
+    ROLES,
+    decoded,
+    is_conversation,
+    is_message,
+    normalise,
+    speaker_of,
+)
+from ...renderer.dashboard_lib.rollout import Message
+from .names import Role, phrase, role_at, role_of, vocabulary, words
+
+# A record's number, then the item or key that each wildcard of the path stands for.
+Cell = tuple[Any, ...]
+
+_DEEPEST = 9
+_MOST_COLUMNS = 600
+_ITEMS_OF_A_DOCUMENT, _ITEMS_OF_A_RECORD = 128, 12
+_MOST_CELLS = 400
+_SETTINGS = vocabulary(
+    "tool tool_def oai_tool usage timing config replay_config cfg arg hparam hyperparameter setting"
+    " logprob top_logprob token token_id sampling_param generation_config vocab added_token"
+    " added_token_decoder schema"
+)
+_LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
+
+
+def spell(path: Path) -> str:
+    """A path as `run.json` writes it."""
+    text = ""
+    for token in path:
+        if token in (Wild.ITEMS, Wild.ALL):
+            text += token.value
+        else:
+            text += "." + ("*" if token is Wild.VALUES else fieldpath.escape(str(token)))
+    return text.removeprefix(".") or "$"
+
+
+@dataclass(eq=False)
+class Column:
+    path: Path
+    file_name: str  # stands in for the name of a record that is bare text or a bare list
+    cells: dict[Cell, Any] = field(default_factory=dict)
+
+    @cached_property
+    def levels(self) -> tuple[Path, ...]:
+        """The path up to each of its wildcards."""
+        return tuple(self.path[: n + 1] for n, t in enumerate(self.path) if isinstance(t, Wild))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(token for token in self.path if isinstance(token, str)) or (self.file_name,)
+
+    @property
+    def name(self) -> str:
+        return self.names[-1]
+
+    @property
+    def phrase(self) -> str:
+        return phrase(self.name)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return words(self.name)
+
+    @property
+    def spelled(self) -> str:
+        return spell(self.path)
+
+    @cached_property
+    def role(self) -> Role:
+        own = len(self.path) - len(self.levels[-1]) if self.levels else len(self.names)
+        split = len(self.names) - own
+        return role_at(self.names[:split], self.names[split:])
+
+    @cached_property
+    def values(self) -> list[Any]:
+        """Those that are not null or empty."""
+        return [value for value in self.cells.values() if value is not None and value != ""]
+
+    def mostly(self, *types: type) -> bool:
+        return sum(isinstance(value, types) for value in self.values) * 2 > len(self.values)
+
+    @cached_property
+    def conversations(self) -> list[list[Message]]:
+        """The first few values as messages, if that is what the column holds."""
+        values = [value for value in self.values if value != []][:12]
+        lists = [found for value in values if (found := _as_messages(value))]
+        if len(lists) * 2 <= len(values):
+            return []
+        return [
+            normalise(items if len(items) < 40 else items[:20] + items[-20:]) for items in lists
+        ]
+
+    @cached_property
+    def is_text(self) -> bool:
+        is_all_empty = not self.values and "" in self.cells.values()
+        return is_all_empty or (self.mostly(str) and not self.conversations)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [value for value in self.values if isinstance(value, str)]
+
+    @cached_property
+    def length(self) -> float:
+        return sum(map(len, self.texts)) / len(self.texts) if self.texts else 0
+
+    @cached_property
+    def varies(self) -> bool:
+        return any(value != self.values[0] for value in self.values)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Words, in any script, rather than labels, paths or identifiers."""
+        wordy = sum(text.count(" ", 0, 400) > 1 or not text.isascii() for text in self.texts)
+        return self.length >= 12 and wordy * 2 > len(self.texts)
+
+    def at(self, cell: Cell) -> Any:
+        """The value that belongs with a cell of this or a deeper column."""
+        return self.cells.get(cell[: 1 + len(self.levels)])
+
+
+class Columns:
+    def __init__(self, records: list[Any], file_name: str) -> None:
+        self.records = records
+        self._file_name = file_name
+        self._by_path: dict[Path, Column] = {}
+        self._maps: dict[Path, bool] = {}
+        for number, record in enumerate(records):
+            self._add((), (number,), record)
+        self.all = list(self._by_path.values())
+
+    def get(self, path: Path) -> Column | None:
+        return self._by_path.get(path)
+
+    def sizes(self, level: Path) -> dict[Cell, int]:
+        """How many items each list or map at a level holds."""
+        cells = self._by_path[level[:-1]].cells
+        return {cell: len(v) for cell, v in cells.items() if isinstance(v, (list, dict))}
+
+    def beside(self, levels: tuple[Path, ...]) -> list[Column]:
+        """The columns with one value for each item at these levels, the nearest first."""
+        found = [
+            column
+            for column in self.all
+            if len(column.levels) <= len(levels) and all(map(self.aligned, column.levels, levels))
+        ]
+        return sorted(found, key=lambda column: -len(column.levels))
+
+    def aligned(self, first: Path, second: Path) -> bool:
+        """Whether two lists run in parallel."""
+        if first == second:
+            return True
+        ours, theirs = self.sizes(first), self.sizes(second)
+        shared = ours.keys() & theirs.keys()
+        agreeing = sum(ours[cell] == theirs[cell] for cell in shared)
+        return first[-1] is second[-1] and agreeing > 0.8 * len(shared)
+
+    def _add(self, path: Path, cell: Cell, value: Any) -> None:
+        column = self._by_path.get(path)
+        if column is None:
+            if len(self._by_path) >= _MOST_COLUMNS and len(path) > 1:
+                return
+            column = self._by_path[path] = Column(path, self._file_name)
+        if len(column.cells) >= _MOST_CELLS:
+            return
+        column.cells[cell] = value
+        if not isinstance(value, (dict, list)) or len(path) >= _DEEPEST:
+            return
+        if path and isinstance(path[-1], str) and phrase(path[-1]) in _SETTINGS:
+            return
+        is_outermost = len(cell) == 1 and len(self.records) < 4
+        most = _ITEMS_OF_A_DOCUMENT if is_outermost else _ITEMS_OF_A_RECORD
+        if isinstance(value, list):
+            if not _as_messages(value):
+                for number, item in enumerate(value[:most]):
+                    self._add((*path, Wild.ITEMS), (*cell, number), item)
+        elif self._is_map(path, value):
+            for key, item in islice(value.items(), most):
+                self._add((*path, Wild.VALUES), (*cell, key), item)
+        else:
+            for key, item in islice(value.items(), _MOST_COLUMNS):
+                self._add((*path, str(key)), cell, item)
+
+    def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
+        if path not in self._maps and value:
+            self._maps[path] = _is_keyed_by_id(dict(islice(value.items(), 32)))
+        return self._maps.get(path, False)
+
+
+def _as_messages(value: Any) -> list[Any] | None:
+    if isinstance(value, str):
+        value = decoded(value)
+    if isinstance(value, dict):
+        is_turn = is_message(value) and str(speaker_of(value)).lower() in ROLES
+        return [value] if is_turn else None
+    if not is_conversation(value):
+        return None
+    # Samples that each name their `author` or `source` are not a dialogue.
+    has_score = all(isinstance(item, dict) and "score" in item for item in value[:3])
+    return None if has_score and "role" not in value[0] else value
+
+
+def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
+    """Whether an object's keys are data, such as task names, rather than the names of fields."""
+    keys, items = list(map(str, value)), list(value.values())
+    numbered = sum(bool(_LOOKS_LIKE_AN_ID.search(key)) for key in keys) >= 0.8 * len(keys)
+    if not numbered and any(role_of(key) is not Role.UNKNOWN for key in keys) and len(keys) < 8:
+        return False
+    shapes = [_shape(item) for item in items]
+    if not any(shapes):
+        is_uniform = len({type(item) for item in items}) == 1
+        stems = {re.sub(r"\d+", "", key) for key in keys}
+        return numbered and is_uniform and (len(stems) == 1 or len(keys) >= 20)
+    if len(keys) == 1:
+        return numbered
+    usual = max(shapes, key=shapes.count)
+    alike = sum(len(shape & usual) * 2 > len(shape | usual) for shape in shapes)
+    return alike >= 0.75 * len(shapes) or (numbered and all(shapes))
+
+
+def _shape(item: Any) -> frozenset[str]:
+    if isinstance(item, list) and item:
+        return frozenset(f"[]{key}" for key in _shape(item[0]))
+    return frozenset(map(str, islice(item, 50))) if isinstance(item, dict) else frozenset()

@@ -1,0 +1,157 @@
+"""What the name of a field says about the text in it."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
+_ENDS_IN_S = ("ss", "us", "is", "sys", "obs", "ans", "res", "pos")
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """`fullModelResponses` is full, model, response."""
+    return tuple(_singular(word.lower()) for word in _WORD.findall(name))
+
+
+def _singular(word: str) -> str:
+    if word.endswith("ies") and len(word) > 4:
+        return word[:-3] + "y"
+    return (
+        word[:-1] if word[-1] == "s" and len(word) > 2 and not word.endswith(_ENDS_IN_S) else word
+    )
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def phrase(name: str) -> str:
+    """One spelling for `promptID`, `Prompt ID` and `prompt_ids`."""
+    return "_".join(words(name))
+
+
+class Role(Enum):
+    """The first four are the model's text, the surest first."""
+
+    RESPONSE = auto()
+    PREDICTION = auto()  # the model's, though often only the part that was extracted
+    OUTPUT = auto()  # datasets use this name for the expected answer too
+    EXCERPT = auto()  # parsed out of, or picked from, the real output
+    AMBIGUOUS = auto()  # `answer`, `code`: the model's or the dataset's
+    JUDGEMENT = auto()
+    REASONING = auto()
+    GENERIC = auto()  # `text`, `content`: it takes its meaning from what encloses it
+    UNKNOWN = auto()
+    PROMPT = auto()
+    SYSTEM = auto()
+    OBSERVATION = auto()
+    REFERENCE = auto()
+    NOT_PROSE = auto()
+
+
+OUTPUT_ROLES = (Role.RESPONSE, Role.PREDICTION, Role.OUTPUT, Role.EXCERPT)
+
+# In order of preference: the first is what the model was really given.
+PROMPT_WORDS = (
+    *("prompt", "instruction", "query", "question", "problem", "input", "user", "request"),
+    *("task", "goal", "human", "src", "source", "prefix", "context", "article", "document", "q"),
+)
+_HEADS = {
+    Role.RESPONSE: "response resp completion generation generated gen reply continuation assistant"
+    " rollout decoded",
+    Role.PREDICTION: "prediction predict predicted pred hypothesis hyp hypo action",
+    Role.OUTPUT: "output",
+    Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
+    " sample candidate choice attempt transcript trajectory sequence result sql proof",
+    Role.REASONING: "reasoning thinking thought think cot rationale scratchpad",
+    Role.OBSERVATION: "observation obs state stdout",
+    Role.PROMPT: " ".join(PROMPT_WORDS),
+}
+_ROLE_OF_HEAD = {word: role for role, text in _HEADS.items() for word in text.split()}
+_GENERIC = vocabulary("text txt content message value turn body str string part raw full")
+_BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
+_EXCERPT = vocabulary("best worst extracted parsed filtered normalized majority voted preview")
+_REFERENCE = vocabulary(
+    "gt gold golden ref reference expected truth groundtruth target tgt label canonical needle"
+    " correct true oracle ideal demo demonstration shot fewshot"
+)
+_JUDGE = vocabulary(
+    "judge judgment judgement critique critic feedback review grader grading verdict evaluation"
+    " evaluator explanation justification annotation comment verifier"
+)
+_NOT_PROSE = vocabulary(
+    "id idx uid uuid path dir directory file filename folder template format type name hash time"
+    " timestamp date reason token url status error traceback mode version len length key field"
+    " column schema logprob mask count split stderr image description level tag score reward"
+)
+_ENVIRONMENT = vocabulary("tool env environment execution exec test")
+
+
+@lru_cache(maxsize=4096)
+def role_of(name: str) -> Role:
+    parts = words(name)
+    present = set(parts)
+    head = next((_ROLE_OF_HEAD[w] for w in reversed(parts) if w in _ROLE_OF_HEAD), None)
+    if parts == ("answer", "key"):
+        return Role.REFERENCE
+    if parts and (parts[-1] in _NOT_PROSE or parts[0] in ("is", "has", "num")):
+        is_qualifier = len(parts) > 2 and parts[-2] in ("with", "without")
+        if not is_qualifier and not (parts[-1] == "description" and head is Role.PROMPT):
+            return Role.NOT_PROSE
+    if present & _JUDGE:
+        return Role.NOT_PROSE if head is Role.PROMPT else Role.JUDGEMENT
+    if parts == ("target", "response"):  # red-teaming scripts call the model under test "target"
+        return Role.RESPONSE
+    if present & _REFERENCE:
+        return Role.REFERENCE
+    if present & {"system", "sys"} and head in (None, Role.PROMPT):
+        return Role.SYSTEM
+    if head is None:
+        if present & _GENERIC:
+            return Role.RESPONSE if present & _BY_MODEL else _generic_or_unknown(present)
+        return Role.UNKNOWN
+    return _qualified(head, present)
+
+
+def _generic_or_unknown(present: set[str]) -> Role:
+    return Role.GENERIC if present <= _GENERIC else Role.UNKNOWN
+
+
+def _qualified(head: Role, present: set[str]) -> Role:
+    if head not in (*OUTPUT_ROLES, Role.AMBIGUOUS):
+        return head
+    if present & _EXCERPT:
+        return Role.EXCERPT
+    if present & _BY_MODEL or "raw" in present:
+        is_whole = head in (Role.RESPONSE, Role.OUTPUT) or "generated" in present
+        return Role.RESPONSE if is_whole else Role.PREDICTION
+    if present & _ENVIRONMENT:
+        return Role.OBSERVATION
+    return Role.REFERENCE if "human" in present else head
+
+
+_SAMPLE_LISTS = vocabulary("choice candidate sample attempt")
+
+
+def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
+    """The role of a nested field. `own` are the names below the innermost list."""
+    names = (*enclosing, *own)
+    role = role_of(names[-1])
+    above = [role_of(name) for name in own[:-1]]
+    if role is Role.NOT_PROSE:
+        return role
+    for outer in Role.JUDGEMENT, Role.REFERENCE:
+        if outer in above:
+            return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer
+    if role in (Role.AMBIGUOUS, Role.OUTPUT) and Role.PROMPT in above:
+        return Role.REFERENCE
+    if role is Role.GENERIC:
+        for name in reversed(names[:-1]):
+            if phrase(name) in _SAMPLE_LISTS:
+                return Role.RESPONSE
+            if role_of(name) not in (Role.GENERIC, Role.UNKNOWN):
+                return role_of(name)
+    return role

@@ -1,0 +1,156 @@
+"""What `detect` prints: the hand-off, and the longer account of `--report-only`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .detector import Detection
+
+_MOST_NAMES = 8
+_MOST_UNRECOGNISED = 30
+_CALLS_FOR_ACTION = ("below the depth limit", "pip install", "never loaded", "not opened")
+
+
+def handoff(detection: Detection, directory: Path) -> str:
+    """`directory` is where the dashboard was installed."""
+    manifest = detection.manifest
+    sources = manifest["rollout_sources"]
+    if not sources and not manifest.get("metrics"):
+        return "\n".join(_nothing_found(detection, directory))
+    names = [str(source.get("name", "unnamed")) for source in sources]
+    listed = ", ".join(names[:_MOST_NAMES] + ["..."] * (len(names) > _MOST_NAMES))
+    lines = [
+        f"Dashboard ready at {directory}{os.sep}.",
+        "",
+        "To start:",
+        f"  cd {_quoted(directory)} && {_interpreter(manifest)} dashboard.py",
+        "",
+        "Then open http://localhost:8765 in your browser.",
+        "",
+        "Detected:",
+        *([f"  recognised: {', '.join(detection.frameworks)}"] if detection.frameworks else []),
+        f"  {len(names)} rollout source{'s' * (len(names) != 1)}" + f" ({listed})" * bool(names),
+        f"  metrics: {(manifest.get('metrics') or {}).get('file', 'none')}",
+        f"  config: {(manifest.get('config') or {}).get('file', 'none')}",
+        f"  ignored: {len(manifest.get('ignored') or [])}",
+        *_remarks(detection),
+        "",
+        "If you want to tweak the look, see CUSTOMIZATION.md in the run directory.",
+    ]
+    return "\n".join(lines)
+
+
+def _nothing_found(detection: Detection, directory: Path) -> Iterator[str]:
+    yield f"No rollouts or metrics detected in {detection.root}."
+    ignored = _ignored(detection.manifest)
+    if ignored:
+        yield "\nFound these files but didn't recognize them:"
+        yield from (f"  {path}: {reason}" for path, reason in ignored[:_MOST_UNRECOGNISED])
+        if len(ignored) > _MOST_UNRECOGNISED:
+            yield f"  and {len(ignored) - _MOST_UNRECOGNISED} more, listed in run.json"
+        yield "\nIf one of these is your rollout file, edit run.json manually and add it"
+        yield "to rollout_sources, then start the dashboard."
+    else:
+        yield "\nIf the run has yet to write any, `rollout-dash serve` shows them as they arrive."
+    yield f"\nThe manifest is {directory / 'run.json'}."
+    yield from _tensorboard(detection)
+
+
+def _remarks(detection: Detection) -> Iterator[str]:
+    remarks = [line for finding in detection.findings for line in finding.handoff]
+    remarks += [
+        f"{source.get('name')}: {source['notes']}"
+        for source in detection.manifest["rollout_sources"]
+        if str(source.get("notes")).count("Guessed")
+    ]
+    remarks += [
+        f"{path}: {reason}"
+        for path, reason in _ignored(detection.manifest)
+        if any(words in reason for words in _CALLS_FOR_ACTION)
+    ]
+    if remarks := list(dict.fromkeys(remarks)):
+        yield ""
+        yield from remarks[:_MOST_NAMES]
+        if len(remarks) > _MOST_NAMES:
+            yield f"--report-only lists {len(remarks) - _MOST_NAMES} more such notes."
+    yield from _tensorboard(detection)
+
+
+def _tensorboard(detection: Detection) -> Iterator[str]:
+    if detection.manifest.get("tfevents"):
+        yield f"\nFor the tfevents files, run: tensorboard --logdir {_quoted(detection.root)}"
+
+
+def _ignored(manifest: dict[str, Any]) -> list[tuple[str, str]]:
+    entries = [entry for entry in manifest.get("ignored") or [] if isinstance(entry, dict)]
+    return [(str(entry.get("path")), str(entry.get("reason"))) for entry in entries]
+
+
+def _interpreter(manifest: dict[str, Any]) -> str:
+    """Any Python will do, unless the files need a package that this one is known to have."""
+    files = [str(source.get("file")) for source in manifest["rollout_sources"]]
+    needs_zstandard = sys.modules.get("zstandard") is not None
+    if needs_zstandard or any(file.endswith(".parquet") for file in files):
+        return _quoted(Path(sys.executable))
+    return "python3" if shutil.which("python3") and not shutil.which("python") else "python"
+
+
+def _quoted(path: Path) -> str:
+    return f'"{path}"' if os.name == "nt" else shlex.quote(str(path))
+
+
+def report(detection: Detection) -> str:
+    manifest, root = detection.manifest, Path(os.path.abspath(detection.root))
+    lines = [f"Run: {root}"]
+    if detection.frameworks:
+        lines.append(f"Recognised: {', '.join(detection.frameworks)}")
+    for finding in detection.findings:
+        lines += ["", *finding.report, *finding.handoff] if finding.report + finding.handoff else []
+    lines += ["", f"Rollout sources: {len(manifest['rollout_sources']) or 'none'}"]
+    for source in manifest["rollout_sources"]:
+        lines += ["", f"  {source['name']}"]
+        lines += _aligned(_source_rows(source, root, detection.signals.get(source["name"], [])))
+    lines.append("")
+    metrics, config = manifest.get("metrics"), manifest.get("config")
+    lines.append(
+        f"Metrics: {root / metrics['file']} ({len(metrics['series'])} series by {metrics['x_axis']})"
+        if metrics
+        else "Metrics: none"
+    )
+    lines.append(f"Config: {root / config['file'] if config else 'none'}")
+    ignored = _ignored(manifest)
+    lines += ["", f"Ignored: {len(ignored) or 'nothing'}"]
+    lines += [f"  {path}: {reason}" for path, reason in ignored]
+    return "\n".join([*lines, *_tensorboard(detection), "", "Nothing was written."])
+
+
+def _source_rows(
+    source: dict[str, Any], root: Path, signals: list[str]
+) -> Iterator[tuple[str, str]]:
+    patterns = source.get("glob") or source["file"]
+    for pattern in patterns if isinstance(patterns, list) else [patterns]:
+        yield "path", str(root / pattern)
+    yield "format", source["format"]
+    if source.get("n_rollouts"):
+        yield "rollouts", f"about {source['n_rollouts']:,}"
+    yield from (("signal", signal) for signal in signals)
+    chosen = {key: source[key] for key in ("exclude", "records", "where", "join") if key in source}
+    chosen |= source.get("fields", {})
+    if source["format"] in ("prompt_completion", "conversation_list", "raw_text", "turn_text"):
+        chosen.setdefault("score", "none")
+    for key, spec in chosen.items():
+        if spec:
+            yield key, spec if isinstance(spec, str) else json.dumps(spec, ensure_ascii=False)
+    if source.get("notes"):
+        yield "notes", source["notes"]
+
+
+def _aligned(rows: Iterator[tuple[str, str]]) -> list[str]:
+    return [f"    {label:<20} {text}" for label, text in rows]

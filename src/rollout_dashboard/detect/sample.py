@@ -1,0 +1,157 @@
+"""Peek at files: a bounded number of records from each, through the renderer's own readers."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..renderer.dashboard_lib.files.containers import Container, is_seekable, read_records, sniff
+from ..renderer.dashboard_lib.files.lines import DECODER, LineReader, skip_line
+from ..renderer.dashboard_lib.files.record import Problem, Record, problem_from
+from ..renderer.dashboard_lib.files.streams import open_stored, open_utf8
+from ..renderer.dashboard_lib.files.text import WINDOWS_FALLBACK
+
+_RECORDS = 128
+_FEWEST_RECORDS = 3
+_BYTES = 1 << 19
+_DOCUMENT_BYTES = 2 << 20
+_PROBLEMS = 50
+_FILES, _SMALL_FILES = 3, 16
+_GAP = re.compile(r"[\s,:\ufeff]*")
+
+T = TypeVar("T")
+
+
+@dataclass
+class Sample:
+    """Records from a few files of one family."""
+
+    container: Container = Container.OTHER
+    records: list[Any] = field(default_factory=list)
+    file_of: list[int] = field(default_factory=list)  # for each record
+    is_one_document: bool = False  # each file is one record, which may hold many
+    is_whole: bool = True  # no record of the sampled files was left unread
+    bytes_covered: float = 0  # how much of the files, as stored, the records stand for
+    problem: str | None = None  # the first
+
+    @property
+    def keys(self) -> set[str]:
+        return {key for record in self.records if isinstance(record, dict) for key in record}
+
+
+def spread(items: list[T], count: int) -> list[T]:
+    """The first and the last, and others evenly between."""
+    if len(items) <= count:
+        return items
+    return [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]
+
+
+def sample_files(root: Path, files: list[str]) -> Sample:
+    peeks = {file: _peek(root / file) for file in spread(files, _FILES)}
+    if all(len(peek.records) <= 1 and peek.bytes_covered < _BYTES / 4 for peek in peeks.values()):
+        peeks = {f: peeks.get(f) or _peek(root / f) for f in spread(files, _SMALL_FILES)}
+    filled = [peek for peek in peeks.values() if peek.records] or list(peeks.values())
+    return Sample(
+        container=filled[0].container,
+        records=[record for peek in filled for record in peek.records],
+        file_of=[number for number, peek in enumerate(filled) for _ in peek.records],
+        is_one_document=all(peek.is_one_document for peek in filled),
+        is_whole=all(peek.is_whole for peek in filled),
+        bytes_covered=sum(peek.bytes_covered for peek in filled),
+        problem=next((peek.problem for peek in filled if peek.problem), None),
+    )
+
+
+def _peek(path: Path) -> Sample:
+    peek = Sample()
+    try:
+        size = peek.bytes_covered = path.stat().st_size
+        peek.container = sniff(path)
+        if peek.container is Container.DOCUMENT:
+            _peek_document(path, peek)
+        elif peek.container is not Container.OTHER:
+            end = _take(read_records(path), peek)
+            if not peek.is_whole and end and is_seekable(path):
+                peek.bytes_covered = end
+                if peek.container is Container.LINES:
+                    _peek_tail(path, peek, max(end - 1, size - _BYTES // 4), size)
+    except Exception as error:
+        peek.problem = problem_from(error).reason
+    return peek
+
+
+def _take(items: Iterable[Record | Problem], peek: Sample) -> int:
+    """Add the first records. Returns the offset reached, where the container has offsets."""
+    end = taken = problems = 0
+    most = _FEWEST_RECORDS if peek.container is Container.ARCHIVE else _RECORDS
+    for item in items:
+        if len(peek.records) >= most or (taken > _BYTES and len(peek.records) >= _FEWEST_RECORDS):
+            peek.is_whole = False
+            break
+        if isinstance(item, Record):
+            peek.records.append(item.value)
+            end, taken = item.start + item.length, taken + item.length
+        else:
+            peek.problem = peek.problem or item.reason
+            if (problems := problems + 1) > _PROBLEMS:
+                break
+    return end
+
+
+def _peek_tail(path: Path, peek: Sample, start: int, size: int) -> None:
+    """Late records may have fields, such as a score, that the first ones lack."""
+    with open_stored(path) as stream:
+        stream.seek(start)
+        tail = io.BytesIO(stream.read(size - start))
+    skip_line(tail)
+    records = [item for item in LineReader(tail) if isinstance(item, Record)][-_RECORDS:]
+    peek.records += [record.value for record in records]
+    peek.bytes_covered += sum(record.length for record in records)
+
+
+def _peek_document(path: Path, peek: Sample) -> None:
+    with open_utf8(path) as stream:
+        head = stream.read(_DOCUMENT_BYTES)
+        peek.is_whole = not stream.read(1)
+    text, at = head.decode("utf-8", WINDOWS_FALLBACK), 0
+    while (at := _skip_gap(text, at)) < len(text) and len(peek.records) < _RECORDS:
+        if text[at] in "#/":
+            at = text.find("\n", at) % (len(text) + 1)
+            continue
+        value, end = _value_so_far(text, at)
+        if end is not None or not peek.records:
+            peek.records.append(value)
+        if end is None:
+            break
+        at = end
+    peek.is_one_document = len(peek.records) == 1
+    if not peek.is_whole and is_seekable(path):
+        peek.bytes_covered = len(head)
+
+
+def _skip_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
+def _value_so_far(text: str, at: int, depth: int = 0) -> tuple[Any, int | None]:
+    """The value at a position and its end; or, if it is cut off, its whole parts and None."""
+    try:
+        return DECODER.raw_decode(text, at)
+    except json.JSONDecodeError:
+        if text[at : at + 1] not in ("{", "[") or depth > 12:
+            return None, None
+    is_object, parts = text[at] == "{", []
+    end: int | None = at + 1
+    while end is not None:
+        value, end = _value_so_far(text, _skip_gap(text, end), depth + 1)
+        if end is not None or (value and (is_object or not parts)):
+            parts.append(value)
+    if not is_object:
+        return parts, None
+    return {str(k): v for k, v in zip(parts[::2], parts[1::2], strict=False)}, None

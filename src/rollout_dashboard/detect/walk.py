@@ -1,0 +1,177 @@
+"""Walk a run by names alone, letting known layouts claim what is theirs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..renderer.dashboard_lib import own_files
+from ..renderer.dashboard_lib.files.record import Unreadable
+from ..renderer.dashboard_lib.files.streams import open_stored, without_compression
+from ..renderer.dashboard_lib.files.tree import Entry, Tree, natural_key
+from .families import directory_template
+from .infer.names import vocabulary
+from .layouts.base import Finding
+from .layouts.table import DEEP_PATHS, DIRECTORY_LAYOUTS
+
+_SKIPPED_DIRECTORIES = vocabulary("wandb __pycache__ node_modules site-packages __MACOSX")
+_HIDDEN_BUT_USEFUL = vocabulary(".hydra .art")
+_BINARY = vocabulary("bin safetensors pt pth ckpt pkl pickle npy npz gguf onnx h5 distcp pyc so")
+_NOT_DATA = vocabulary(
+    "py sh ipynb js ts css c cc cpp h rs go java rst tex pdf png jpg jpeg gif svg webp mp3 mp4 wav"
+    " jinja lock patch diff model tar zip whl db sqlite arrow xlsx docx xml tmp ini cfg"
+)
+_STRUCTURED = vocabulary("json jsonl ndjson csv tsv parquet")
+_BACKUP = re.compile(r"\.bak\d*$")
+_OWN_BESIDE_LIBRARY = (*own_files.PAGE_FILES, "dashboard.py", "CUSTOMIZATION.md")
+_MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")
+# Below the depth limit the walk looks only for known frameworks, and only so far.
+_DEEP_ENTRIES = 50_000
+_DEEP_DIRECTORIES = 3_000
+_DEEP_ALIKE = 200
+
+
+@dataclass
+class Survey:
+    files: list[str] = field(default_factory=list)  # that may hold records or settings
+    deep_files: list[str] = field(default_factory=list)  # named as a known framework's
+    other_files: list[str] = field(default_factory=list)  # code, images and the like
+    pickles: list[str] = field(default_factory=list)  # named as if they held rollouts
+    links: dict[str, str] = field(default_factory=dict)  # second names for what is in the run
+    tfevents: list[str] = field(default_factory=list)
+    cut_off: set[str] = field(default_factory=set)
+    unreadable: list[str] = field(default_factory=list)
+    runs: set[str] = field(default_factory=set)  # directories with a config of their own
+    findings: dict[str, Finding] = field(default_factory=dict)  # by directory
+
+
+class Walk:
+    def __init__(self, tree: Tree, depth: int) -> None:
+        self._tree, self._depth = tree, depth
+        self._real_root = Path(os.path.realpath(tree.root))
+        self._survey = Survey()
+        self._claimed: set[str] = set()
+        self._deep_visits = Counter[str]()
+        self._deep_entries = self._deep_directories = 0
+
+    def survey(self, *, look_deeper: bool = True) -> Survey:
+        pending = deque([(".", 0)])
+        while pending:
+            directory, level = pending.popleft()
+            if level > self._depth and not (look_deeper and self._may_go_deeper(directory)):
+                self._cut_off(directory)
+                continue
+            below = sorted(self._visit(directory, level), key=natural_key)
+            if level > self._depth:  # depth first, so that what is begun is finished
+                pending.extendleft((path, level + 1) for path in reversed(below))
+            else:
+                pending.extend((path, level + 1) for path in below)
+        return self._survey
+
+    def _may_go_deeper(self, directory: str) -> bool:
+        template = directory_template(directory)
+        self._deep_visits[template] += 1
+        if self._deep_visits[template] > _DEEP_ALIKE:
+            return False
+        if self._deep_directories > _DEEP_DIRECTORIES or self._deep_entries > _DEEP_ENTRIES:
+            return False
+        self._deep_directories += 1
+        self._deep_entries += len(self._tree.entries(directory))
+        return True
+
+    def _cut_off(self, directory: str) -> None:
+        self._survey.cut_off.add("/".join(directory.split("/")[: self._depth + 1]))
+
+    def _visit(self, directory: str, level: int) -> list[str]:
+        """Sort out a directory's files; return the directories to go into."""
+        entries = self._tree.entries(directory)
+        if not entries and not os.access(self._tree.root / directory, os.R_OK | os.X_OK):
+            self._survey.unreadable.append(directory)
+        names = {entry.name for entry in entries}
+        if own_files.SITE_MARKER in names or (level and "pyvenv.cfg" in names):
+            return []
+        self._recognise(directory)
+        if directory in self._claimed:
+            return []
+        own = self._own_names(directory, names)
+        below = []
+        for entry in entries:
+            if entry.name[0] == "." and entry.name not in _HIDDEN_BUT_USEFUL:
+                continue
+            if entry.name in own or entry.path in self._claimed:
+                continue
+            if entry.is_link and self._is_second_name(entry):
+                continue
+            if not entry.is_dir:
+                self._add_file(entry, directory, level)
+            elif entry.name not in _SKIPPED_DIRECTORIES:
+                below.append(entry.path)
+        return below
+
+    def _recognise(self, directory: str) -> None:
+        for recognise in DIRECTORY_LAYOUTS:
+            if finding := recognise(self._tree, directory):
+                self._survey.findings[directory] = finding
+                for pattern in [*finding.claimed, *finding.ignored]:
+                    matches = self._tree.matches(pattern.rstrip("/") or ".")
+                    self._claimed.update(entry.path for entry in matches)
+                return
+
+    def _own_names(self, directory: str, names: set[str]) -> set[str]:
+        own = {own_files.NOTES, own_files.LIBRARY}
+        if own_files.LIBRARY in names:
+            own.update(_OWN_BESIDE_LIBRARY)
+        for name in names.intersection([own_files.MANIFEST]):
+            if _is_manifest(self._tree.root / directory / name):
+                own.add(name)
+        if own_files.FALLBACK_DIRECTORY in names:
+            copy = self._tree.root / directory / own_files.FALLBACK_DIRECTORY
+            if (copy / own_files.LIBRARY).is_dir():
+                own.add(own_files.FALLBACK_DIRECTORY)
+        return own
+
+    def _is_second_name(self, entry: Entry) -> bool:
+        """`latest -> attempt_2` would read the same files twice."""
+        target = Path(os.path.realpath(self._tree.root / entry.path))
+        if entry.is_dir and self._tree.loops(entry):
+            self._survey.links[entry.path] = "a link to a directory above it"
+        elif target.is_relative_to(self._real_root) and target.exists():
+            inside = target.relative_to(self._real_root)
+            is_walked = len(inside.parts) <= max(self._depth, entry.path.count("/")) + 1
+            is_walked &= not any(part[0] == "." for part in inside.parts)
+            if is_walked and (entry.is_dir or target.suffix == Path(entry.name).suffix):
+                self._survey.links[entry.path] = f"a link to {inside.as_posix()}"
+        return entry.path in self._survey.links
+
+    def _add_file(self, entry: Entry, directory: str, level: int) -> None:
+        survey, name = self._survey, entry.name
+        extension = without_compression(name).rpartition(".")[2].lower()
+        if "tfevents." in name:
+            survey.tfevents.append(entry.path)
+        elif extension in _BINARY:
+            if "rollout" in entry.path and extension in ("pt", "pkl", "pickle"):
+                survey.pickles.append(entry.path)
+        elif level > self._depth:
+            if extension not in _NOT_DATA and DEEP_PATHS.search(without_compression(entry.path)):
+                survey.deep_files.append(entry.path)
+            elif extension in _STRUCTURED:
+                self._cut_off(directory)
+        elif extension.startswith("bak") and _BACKUP.search(name):
+            return
+        elif extension not in _NOT_DATA:
+            survey.files.append(entry.path)
+            if _MARKS_A_RUN.fullmatch(name):
+                survey.runs.add(directory)
+        else:
+            survey.other_files.append(entry.path)
+
+
+def _is_manifest(path: Path) -> bool:
+    try:
+        with open_stored(path) as stream:
+            return b'"rollout_sources"' in stream.read(1 << 20)
+    except (OSError, Unreadable):
+        return False
