@@ -120,10 +120,10 @@ def _read(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
 
 def _described_file(root: Path, training_file: str) -> str:
     """The intermediate file stands in where the training file was written without scores."""
-    first = next((r.value for r in read_records(root / training_file) if isinstance(r, Record)), {})
+    first = next((r for r in read_records(root / training_file) if isinstance(r, Record)), None)
     folder = posixpath.dirname(training_file) or "."
     other = stored_file(root / folder / INTERMEDIATE_FILE)
-    has_scores = isinstance(first, dict) and "_score" in first
+    has_scores = first and isinstance(first.value, dict) and "_score" in first.value
     return training_file if has_scores or other is None else join(folder, other.name)
 
 

@@ -47,8 +47,8 @@ class Artifacts:
     def read(self, path: str, reader: Callable[[Path], T]) -> T | None:
         if (file := stored_file(self.root / path)) is None:
             return None
-        found: T | None
-        found, reason = _parsed(reader, file)(signature(file))
+        reading: tuple[T | None, str | None] = _parsed(reader, file)(signature(file))
+        found, reason = reading
         if reason:
             self.problems.append({"file": path, "reason": reason})
         return found

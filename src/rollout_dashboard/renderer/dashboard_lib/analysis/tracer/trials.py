@@ -87,9 +87,8 @@ def read_trials(chosen: Selection, recipes: list[str]) -> list[Trial]:
     ):
         values = json.loads(facts)
         if values[0] in OUTCOMES:  # loose trajectories have no outcome, and belong to no job
-            shared = [sys.intern(v) if type(v) is str else v for v in (job, path, task, score)]
-            shared += [sys.intern(v) if type(v) is str else v for v in values]
-            trials.append(Trial(rowid, f"{tag}-0", *shared))
+            shared: list[Any] = [sys.intern(v) if type(v) is str else v for v in values]
+            trials.append(Trial(rowid, f"{tag}-0", sys.intern(job), path, task, score, *shared))
     return trials
 
 

@@ -61,7 +61,7 @@ def rewards_of(result: Any) -> dict[str, Any]:
 
 def main_reward(rewards: dict[str, Any]) -> float | None:
     """The only reward, or the one whose name says that it is the whole."""
-    names = [name for name in ("reward", "score", "total", "overall") if name in rewards]
+    names: list[str] = [name for name in ("reward", "score", "total", "overall") if name in rewards]
     if not names and len(rewards) == 1:
         names = list(rewards)
     return to_number(rewards[names[0]]) if names else None
