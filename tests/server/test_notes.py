@@ -31,9 +31,9 @@ def test_notes_can_be_queried_and_survive_detection_and_reindexing(run, serve, c
 def test_version_1_notes_are_read(run, serve):
     write_records(run, [record("r", "Kept.")])
     line = (
-        '{"version": 1, "key": "8e42a8947aca-0", "starred": true, "text": "why?", "add_tags": ["a"],'
-        ' "time": "2026-01-02T03:04:05+00:00", "excerpt": "Kept.", "messages": 2,'
-        ' "text_hash": "cb50f95d3d4fcb46"}\n'
+        '{"version": 1, "key": "8e42a8947aca-0", "starred": true, "text": "why?",'
+        ' "add_tags": ["a"], "time": "2026-01-02T03:04:05+00:00", "excerpt": "Kept.",'
+        ' "messages": 2, "text_hash": "cb50f95d3d4fcb46"}\n'
     )
     write(run / NOTES, line)
     (note,) = serve(run).get("notes")["notes"]
@@ -75,7 +75,7 @@ def test_a_note_detaches_when_its_text_is_rewritten_but_not_when_it_grows(run, s
     eventually(lambda: server.get("rollouts", q="More.")["total"])
     assert not server.get("notes")["notes"][0]["detached"]
     write_records(run, [record("r", "Resumed.")])
-    eventually(lambda: server.get("rollouts", q="Resumed")["total"])
+    eventually(lambda: server.get("rollouts")["rollouts"][0]["preview"] == "Resumed.")
     (note,) = server.get("notes")["notes"]
     assert (note["detached"], note["excerpt"]) == (True, "Original.")
     assert server.get("rollouts", q="is:starred")["total"] == 0

@@ -99,7 +99,11 @@ def _values_attached(arguments: list[str]) -> Iterator[str]:
     words = iter(arguments)
     for word in words:
         value = next(words, None) if word in _TAKES_ANY_VALUE else None
-        yield word if value is None else f"{'--query' if word == '-q' else word}={value}"
+        if value is None:
+            yield word
+        else:  # an ASCII locale leaves the bytes of other letters undecoded
+            text = value.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+            yield f"{'--query' if word == '-q' else word}={text}"
 
 
 def _count(text: str) -> int:

@@ -54,10 +54,12 @@ def _one_of_each_group(chosen: Selection, sort: str) -> array[int]:
         raise QueryError(f"Cannot sort groups by {name!r}.{suggestion(name, _GROUP_ORDERS)}")
     keys = _GROUP_ORDERS[name]
     order = ", ".join([f"({keys[0]}) IS NULL", *(key + direction for key in keys)])
-    found = chosen.query(
-        f"SELECT min(r.rowid) FROM rollouts r WHERE {chosen.where}"
-        f" GROUP BY source, step, grp ORDER BY {order}, source, 1"
-    )
+    by_group = "GROUP BY source, step, grp"
+    sql = f"SELECT min(r.rowid) FROM rollouts r WHERE {chosen.where} {by_group}"
+    if name in ("score", "spread"):  # of the whole group, as it is shown, not of its matches
+        sql = f"SELECT min(CASE WHEN {chosen.where} THEN r.rowid END) AS member FROM rollouts r"
+        sql += f" {by_group} HAVING member IS NOT NULL"
+    found = chosen.query(f"{sql} ORDER BY {order}, 1")
     return array("q", (rowid for (rowid,) in found))
 
 

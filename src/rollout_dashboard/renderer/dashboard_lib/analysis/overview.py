@@ -12,7 +12,7 @@ from ..run import Run
 def overview(run: Run, question: Question) -> dict[str, Any]:
     with run.select(question, "") as everything:
         contents = everything.remembered("contents", lambda: _contents(run, everything))
-    manifest = run.manifest
+    manifest, unread = run.manifest, run.index.survey.problems
     config = manifest.section("config")
     return {
         "run_id": manifest.run_id,
@@ -22,6 +22,7 @@ def overview(run: Run, question: Question) -> dict[str, Any]:
         "error": run.error,
         "uncovered": run.uncovered,
         **contents,
+        "problem_count": contents["problem_count"] + sum(not problem.waiting for problem in unread),
         "has": contents["has"]
         | {
             "metrics": bool(manifest.section("metrics").get("file")),
@@ -52,7 +53,9 @@ def _contents(run: Run, everything: Selection) -> dict[str, Any]:
     )
     has_groups = exists("grp IS NOT NULL GROUP BY source, step, grp HAVING count(*) > 1")
     tasks_recur = has_groups or len(steps) > 1 or len(figures) > 1
+    (problem_count,) = everything.query("SELECT sum(count) FROM problems WHERE NOT waiting")
     return {
+        "problem_count": problem_count[0] or 0,
         "rollouts": sum(row[0] for row in figures.values()),
         "score_range": [min(scores), max(scores)] if scores else None,
         "sources": [
@@ -63,6 +66,7 @@ def _contents(run: Run, everything: Selection) -> dict[str, Any]:
                 "episodes": episodes,
             }
             for source, name, recipe, episodes in sorted(listed, key=lambda s: order.get(s[2], 0))
+            if source in figures or episodes
         ],
         "has": {
             "steps": bool(steps),

@@ -122,7 +122,7 @@ def _units(tree: Tree, source: Source, problems: list[Problem]) -> list[Unit]:
         found = list(units_of(tree, source))
     except Exception as error:
         found = [problem_from(error)]
-    if not found:
+    if not found and not source.entry.get("optional"):
         reason = f"No file matches yet. If one should, correct {source.name!r} in run.json."
         found = [Problem(reason, waiting=True)]
     for problem in found:
