@@ -20,8 +20,8 @@ import { trialPanels } from "./dashboard_lib/web/reader/trial.js";
 
 /** The lines shown at the start and at the end of a long text. A button reveals the rest. */
 const CLIP = {
-  system: [3, 0],
-  prompt: [8, 5],
+  system: [2, 0],
+  prompt: [5, 3],
   model: [200, 60],
   arguments: [16, 6],
   output: [8, 8],

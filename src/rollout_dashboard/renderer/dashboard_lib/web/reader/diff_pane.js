@@ -114,7 +114,7 @@ function turnDiff(index, ...sides) {
         return h(
           "div",
           coarse && badge("parts too unlike to compare by word", "warn"),
-          part !== "content" && block.text && h("div.part", part),
+          (part !== "content" || parts.includes("reasoning")) && block.text && h("div.part", part),
           block.element,
         );
       });

@@ -17,6 +17,8 @@ const SHOWN_ABOVE = ["reference", "notes", "score_guessed"];
 /** The index keeps values down to this depth and length; no filter would find the others. */
 const [DEEPEST_FILTER, LONGEST_FILTER] = [4, 200];
 const FIRST_FIELDS = 60;
+/** A longer reference answer gets a line of its own. */
+const LONGEST_INLINE = 30;
 
 /** @param {Row} row */
 export function titleOf({ id, key }) {
@@ -68,14 +70,18 @@ export function preface({ meta, flags, format: kind }) {
   const remarks = [meta.notes ?? []].flat().map(format.valueText);
   const guess = meta.score_guessed;
   const rewards = rewardComponents(meta);
-  const brief = (/** @type {unknown} */ value) => text(format.valueText(value), { clip: [2, 1] });
+  const brief = (/** @type {unknown} */ value) => text(format.valueText(value), { clip: [1, 1] });
   // A trial's own panels give its error in full.
   const hasError = flags.includes("error") && meta.error && kind !== "trajectory";
+  const reference = meta.reference == null ? "" : format.valueText(meta.reference);
+  const isLong = reference.length > LONGEST_INLINE || reference.includes("\n");
   const rows = [
-    rewards && [h("dt", "Rewards"), h("dd", rewards)],
-    meta.reference != null && [h("dt", "Reference"), h("dd", brief(meta.reference))],
-    guess && [h("dt.doubt", "Score"), h("dd.muted", `A guess. ${format.valueText(guess)}`)],
-    remarks.length > 0 && [h("dt", "Remarks"), h("dd.muted", brief(remarks.join("\n")))],
+    rewards && h("div", h("dt", "Rewards"), h("dd", rewards)),
+    reference &&
+      h("div", { class: isLong && "whole-line" }, h("dt", "Reference"), h("dd", brief(reference))),
+    guess && h("div.whole-line", h("dt.doubt", "Score guessed"), h("dd.muted", brief(guess))),
+    remarks.length > 0 &&
+      h("div.whole-line", h("dt", "Remarks"), h("dd.muted", brief(remarks.join("\n")))),
   ].filter(Boolean);
   return [hasError && notice("error", brief(meta.error)), rows.length > 0 && h("dl.preface", rows)];
 }

@@ -10,7 +10,7 @@ import { regions, tokens } from "./markup.js";
 /** @typedef {{clip?: number[], mono?: boolean, markup?: boolean}} Options */
 
 /** A longer line counts as several when clipping. */
-const LINE_LENGTH = 110;
+const LINE_LENGTH = 100;
 /** Hiding fewer lines than this saves too little to be worth a click. */
 const FEWEST_HIDDEN = 4;
 /** Laying out more characters than this at once would freeze the page. */
