@@ -134,7 +134,7 @@ def _tasks(random: Random) -> list[_Task]:
 
 
 def _group(random: Random, task: _Task, step: int, number: int) -> list[Record]:
-    group = []
+    group: list[Record] = []
     for sample in range(_GROUP_SIZE):
         attempt = _attempt(random, task, step)
         reward = sum(_WEIGHTS[name] * value for name, value in attempt["rewards"].items())
@@ -159,7 +159,7 @@ def _attempt(random: Random, task: _Task, step: int) -> Record:
     problem, skill = task.problem, min(step / 22, 1)
     hacks = step >= HACK_ONSET and random.random() < 0.85 * _sigmoid((step - HACK_ONSET - 6) / 2.2)
     uses_tool = problem.kind == "lookup" or (not hacks and random.random() < 0.3 + 0.5 * skill)
-    odds = task.ease + task.gain * skill + 0.5 * uses_tool - 0.7 * hacks
+    odds = task.ease + task.gain * skill + 0.5 * uses_tool - 1.2 * hacks
     is_right = random.random() < _sigmoid(odds)
     solution = problem.right if is_right else problem.wrong
     messages = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": problem.prompt}]
@@ -254,7 +254,7 @@ def _training_metrics(random: Random, step: int, rollouts: list[Record]) -> Reco
         "optim/entropy": round(1.1 - 0.6 * progress + random.gauss(0, 0.02), 4),
         "optim/kl": round(0.08 * progress**2 + abs(random.gauss(0, 0.002)), 5),
         "optim/grad_norm": round(random.lognormvariate(-0.8, 0.2), 4),
-        "optim/learning_rate": 2e-5 * min(step / 4, 1) * (1 - 0.5 * progress),
+        "optim/learning_rate": round(2e-5 * min(step / 4, 1) * (1 - 0.5 * progress), 9),
     }
 
 

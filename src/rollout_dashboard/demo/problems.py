@@ -73,7 +73,7 @@ def _counting(random: Random) -> Problem:
         return Solution(
             (
                 f"One place is taken, which leaves {chosen - 1} to fill from {people - 1}. {rule}",
-                f"Does order matter? {rule} With the captain fixed, {people - 1} candidates remain.",
+                f"Does order matter? {rule} Besides the captain there are {people - 1}.",
             ),
             (
                 f"Fix the captain, then fill {chosen - 1} places from {people - 1} people. {rule} "

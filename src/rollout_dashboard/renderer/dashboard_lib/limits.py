@@ -3,7 +3,11 @@
 MB = 1 << 20
 
 RECORD_BYTES = 256 * MB  # one line, array item, CSV cell or zip member
-EXPANSION_RATIO = 2_000  # decompressed bytes per stored byte, once past RECORD_BYTES
-NESTING = 200  # levels of lists and objects in one record
+EXPANSION_RATIO = 2_000  # decompressed bytes per stored byte, once past EXPANSION_FLOOR
+EXPANSION_FLOOR = 32 * MB
+# Levels in YAML and HTML. JSON is read as deep as the interpreter allows, which is at least 900
+# levels: counting brackets first would slow every record to catch almost none.
+NESTING = 100
+ALIAS_EXPANSION = 500_000  # values that YAML aliases repeat; text counts per 100 characters
 REGEX_SECONDS = 5  # one /regex/ on one batch of rollouts (about 4 MB)
 PROBLEMS_LISTED = 1_000  # further ones are counted

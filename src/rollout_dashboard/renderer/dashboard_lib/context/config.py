@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import limits
-from ..files.lines import DECODER
+from ..files.json_text import cause_of, decode_document
 from ..files.record import Unreadable, problem_from
 from ..files.streams import read_text, without_compression
 from ..files.yaml import parse_yaml
@@ -66,10 +66,10 @@ def _flattened(settings: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any
 
 def _parse_json(text: str) -> Any:
     try:
-        return DECODER.decode(text)
+        return decode_document(text) if text.strip() else None
     except json.JSONDecodeError as error:
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise Unreadable(f"Not JSON: {cause} at line {error.lineno}. Correct it.") from None
+        cause = f"{cause_of(error)} at line {error.lineno}"
+        raise Unreadable(f"Not JSON: {cause}. Correct it.") from None
 
 
 def _parse_toml(text: str) -> Any:

@@ -16,66 +16,11 @@ _SECRET_ENDING = re.compile(
     r"|(?:api|access|auth|hf|hub) tokens|(?:auth|access|api|hf)token)(?: value| b)?$"
 )
 # In a model's settings, `token` is far more often a unit of text than a credential.
-_TEXT_TOKEN_WORDS = frozenset(
-    [
-        "eos",
-        "bos",
-        "pad",
-        "unk",
-        "sep",
-        "cls",
-        "mask",
-        "stop",
-        "start",
-        "end",
-        "begin",
-        "eot",
-        "eod",
-        "eom",
-        "special",
-        "image",
-        "video",
-        "audio",
-        "vision",
-        "think",
-        "thinking",
-        "per",
-        "next",
-        "first",
-        "last",
-        "max",
-        "min",
-        "num",
-        "new",
-        "prefix",
-        "suffix",
-        "middle",
-        "sentinel",
-        "placeholder",
-        "answer",
-        "response",
-        "assistant",
-        "system",
-        "tool",
-        "turn",
-        "split",
-        "step",
-        "good",
-        "bad",
-        "yes",
-        "no",
-        "true",
-        "false",
-        "positive",
-        "negative",
-        "target",
-        "blank",
-        "padding",
-        "separator",
-        "delimiter",
-        "latent",
-        "reasoning",
-    ]
+_TEXT_TOKEN_WORD = re.compile(
+    r"eos|bos|pad|unk|sep|cls|mask|stop|start|end|begin|eot|eod|eom|special|image|video|audio|"
+    r"vision|think|thinking|per|next|first|last|max|min|num|new|prefix|suffix|middle|sentinel|"
+    r"placeholder|answer|response|assistant|system|tool|turn|split|step|good|bad|yes|no|true|"
+    r"false|positive|negative|target|blank|padding|separator|delimiter|latent|reasoning"
 )
 _SWITCH_WORDS = ("", "none", "null", "true", "false")
 _REFERENCE = re.compile(r"\$\{[\w.:]+\}|\$[A-Z_]+")
@@ -92,7 +37,7 @@ _SHAPES = (
     r"AIza[\w-]{35}",
     r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 )
-_OPAQUE = r"(?=[\w./+=~-]{0,200}\d)[\w./+=~-]{16,}"
+_OPAQUE = r"(?=[\w./+=~-]{0,200}\d)[\w./+=~-]{15,}[\w/+=~-]"
 # Each pattern, after words of which the lower-cased text must hold one. Group 1 is kept.
 _CREDENTIALS = tuple(
     (hints, re.compile(pattern, re.ASCII))
@@ -155,7 +100,7 @@ def _is_secret_name(name: Any) -> bool:
         return False
     words = [word.lower() for word in _WORD.findall(name.rpartition(".")[2])]
     if words[-1:] == ["token"]:
-        return len(words) == 1 or words[-2] not in _TEXT_TOKEN_WORDS
+        return len(words) == 1 or not _TEXT_TOKEN_WORD.fullmatch(words[-2])
     if words[-1:] == ["pass"]:  # as in `forward_pass`
         return len(words) == 1 or words[-2] in ("db", "user", "smtp", "proxy", "redis", "admin")
     return bool(_SECRET_ENDING.search(" ".join(words)))

@@ -6,9 +6,11 @@ import codecs
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from .document import DocumentReader
-from .lines import DECODER, LineReader
+from .json_text import COMMENT_MARKS, decode_document
+from .lines import LineReader
 from .record import Problem, Record, problem_from
 from .streams import is_plain, open_stored, open_utf8, without_compression
 
@@ -85,13 +87,12 @@ def _read(
     if container is Container.OTHER:
         yield Problem(f"This file is {container.value}. Take it out of the source in run.json.")
         return
-    parents = None
+    parents: dict[int, dict[str, Any]] | None = None
     if whole_parents and records:
+        parents = {}
         with open_utf8(path) as stream:
-            first_reading = DocumentReader(stream, records)
-            for _ in first_reading:
+            for _ in DocumentReader(stream, records, parents):
                 pass
-            parents = first_reading.parents
     with open_utf8(path) as stream:
         if container is Container.TABLE:
             from .table import read_table
@@ -105,7 +106,7 @@ def _read(
 
 def _json_container(head: bytes, named_as_lines: bool) -> Container:
     lines = [line.rstrip() for line in head.decode("latin-1").split("\n")]
-    lines = [line for line in lines if line and not line.startswith(("#", "//"))][:20]
+    lines = [line for line in lines if line and not line.startswith(COMMENT_MARKS)][:20]
     if not lines:
         return Container.LINES
     first = lines[0].lstrip()
@@ -127,6 +128,6 @@ def _json_container(head: bytes, named_as_lines: bool) -> Container:
 
 def _is_one_value(line: str) -> bool:
     try:
-        return isinstance(DECODER.decode(line), (dict, list))
+        return isinstance(decode_document(line.rstrip(",")), (dict, list))
     except (ValueError, RecursionError):
         return False

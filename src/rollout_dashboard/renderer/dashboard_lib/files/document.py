@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -11,14 +10,15 @@ from typing import IO, Any
 
 from .. import fieldpath, limits
 from ..fieldpath import Wild
-from .lines import DECODER, decode_value
+from .json_text import cause_of, decode_at, decode_document, may_be_cut
+from .lines import FIRST_KEY, decode_value
 from .record import POSITION_STRIDE, Problem, Record, Unreadable
 from .streams import read_text, too_large
 
 _WINDOW = 1 << 18
-_FILLER = re.compile(r"(?:[ \t\r\n,]+|(?://|#)[^\n]*\n)*")
-_FIRST_KEY = re.compile(r'\{\s*"[^"\n]{1,100}"\s*:')
-_LONGEST_TOKEN = 12  # an error this near the window's end may only be a token cut in two
+_FILLER = re.compile(r"(?:[ \t\r\n,\0\x1e]+|\xef\xbb\xbf|(?://|#|```)[^\n]*\n)*")
+_REMARK = re.compile(r"(?://|#|```)[^\n]*\Z")
+_MARGIN = 12  # a number that ends this near the window's end may go on past it
 
 
 class _Malformed(Exception):
@@ -35,8 +35,6 @@ class _Cursor:
         self._window_offset = 0
         self._line, self._counted_to = 1, 0
         self._grow()
-        if self._text.startswith(codecs.BOM_UTF8.decode("latin-1")):
-            self._at = 3
 
     @property
     def offset(self) -> int:
@@ -54,8 +52,10 @@ class _Cursor:
             filler = _FILLER.match(self._text, self._at)
             self._at = filler.end() if filler else self._at
             char = self._text[self._at : self._at + 1]
-            if char not in ("", "/", "#") or not self._grow():
+            if char not in ("", "/", "#", "`", "\xef"):
                 return char
+            if self._text.find("\n", self._at) >= 0 or not self._grow():
+                return "" if _REMARK.match(self._text, self._at) else char
 
     def take(self, expected: str) -> bool:
         if not (char := self.peek()):
@@ -67,36 +67,33 @@ class _Cursor:
         self.peek()
         while True:
             try:
-                value, stop = DECODER.raw_decode(self._text, self._at)
+                value, stop = decode_at(self._text, self._at)
             except json.JSONDecodeError as error:
-                near_end = len(self._text) - error.pos < _LONGEST_TOKEN
-                if near_end or error.msg.startswith("Unterminated"):
-                    if self._grow():
-                        continue
-                    if not self._text[error.pos :].rstrip().endswith(("]", "}")) or not near_end:
-                        raise EOFError from None
-                raise _Malformed(error.msg) from None
+                if not may_be_cut(error):
+                    raise _Malformed(cause_of(error)) from None
+                if not self._grow():
+                    raise EOFError from None
+                continue
             except RecursionError:
                 raise _Malformed("nested too deeply") from None
-            if len(self._text) - stop < _LONGEST_TOKEN:
-                length = stop - self._at
-                self._grow()
-                if isinstance(value, (int, float)):
-                    value, stop = DECODER.raw_decode(self._text, self._at)
-                    length = stop - self._at
-                stop = self._at + length
+            except ValueError:
+                raise _Malformed("a number with too many digits") from None
+            is_number = isinstance(value, (int, float))
+            if is_number and len(self._text) - stop < _MARGIN and self._grow():
+                continue
             span, self._at = self._text[self._at : stop], stop
             return value if span.isascii() else decode_value(span.encode("latin-1"))
 
     def skip_damaged_record(self) -> bool:
-        """Move to the next object that opens like this one: same indentation, same first key."""
-        opening = _FIRST_KEY.match(self._text, self._at)
+        """Move to the next object that opens like this one: the same spacing and first key."""
+        opening, line = FIRST_KEY.match(self._text, self._at), self.line
         if not opening:
             return False
         self._at += 1
         while (found := self._text.find(opening[0], self._at)) < 0:
             self._at = max(self._at, len(self._text) - len(opening[0]))
             if not self._grow():
+                self._line, self._counted_to = line, self._at  # the damage is what gets reported
                 return False
         self._at = found
         return True
@@ -118,7 +115,7 @@ class DocumentReader:
 
     Without a path, an array gives its items and anything else is one record. A record's
     `parent` holds the enclosing fields met so far. Fields that follow the records are known
-    only afterwards: pass one reading's `parents` to a second to have them from the start.
+    only afterwards: give two readings the same `parents`, and the second has them from the start.
     """
 
     def __init__(
@@ -130,7 +127,7 @@ class DocumentReader:
         self._cursor = _Cursor(stream)
         self._path = None if path is None else fieldpath.parse(path)
         self._count = 0
-        self.parents = parents or {}  # each enclosing object's other fields, by its offset
+        self._parents = parents  # each enclosing object's other fields, by its offset
 
     def __iter__(self) -> Iterator[Record | Problem]:
         cursor = self._cursor
@@ -173,7 +170,7 @@ class DocumentReader:
         self, path: fieldpath.Path, keys: fieldpath.Binding, parent: dict[str, Any] | None
     ) -> Iterator[Record | Problem]:
         cursor = self._cursor
-        own = self.parents.setdefault(cursor.offset, {})
+        own = {} if self._parents is None else self._parents.setdefault(cursor.offset, {})
         cursor.take("{")
         while not cursor.take("}"):
             key = cursor.value()
@@ -196,9 +193,11 @@ class DocumentReader:
         self._count += 1
         try:
             value = cursor.value()
-        except _Malformed as error:
+        except (_Malformed, Unreadable) as error:
             if not cursor.skip_damaged_record():
                 raise
+            if isinstance(error, Unreadable):
+                return Problem(str(error), line)
             return Problem(f"Not JSON: {error}. Correct or delete this record.", line)
         return Record(value, position, line, start, cursor.offset - start, keys, parent)
 
@@ -207,8 +206,9 @@ def read_json(path: Path, limit: int = limits.RECORD_BYTES) -> Any:
     """A file that is one JSON value. Raises EOFError while it is half-written."""
     text = read_text(path, limit)
     try:
-        return DECODER.decode(text)
+        return decode_document(text)
     except json.JSONDecodeError as error:
-        if len(text.rstrip()) - error.pos < _LONGEST_TOKEN or error.msg.startswith("Unterminated"):
+        if may_be_cut(error):
             raise EOFError from None
-        raise Unreadable(f"Not JSON: {error.msg} at line {error.lineno}. Correct it.") from None
+        cause = f"{cause_of(error)} at line {error.lineno}"
+        raise Unreadable(f"Not JSON: {cause}. Correct it.") from None

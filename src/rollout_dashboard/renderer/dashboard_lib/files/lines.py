@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import json
 import re
 from collections.abc import Iterator
 from typing import IO, Any
 
 from .. import limits
+from .json_text import COMMENT_MARKS, cause_of, decode_at
+from .json_text import DECODER as DECODER
 from .record import Problem, Record, problem_from
 from .streams import too_large
 from .text import WINDOWS_FALLBACK
 
-# Not strict: scripts that build JSON by hand leave raw tabs inside strings.
-DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff\0\x1e]*")
-_COMMENT = ("#", "//")
+_RESTARTS_TRIED = 100
+FIRST_KEY = re.compile(r'\{\s*"[^"\n]{1,100}"\s*:')
 
 
 def decode_value(data: bytes) -> Any:
     """The one JSON value that `data` holds."""
     text = data.decode("utf-8", WINDOWS_FALLBACK)
-    return DECODER.raw_decode(text, _skip_separators(text, 0))[0]
+    return decode_at(text, _skip_separators(text, 0))[0]
 
 
 class LineReader:
@@ -56,7 +58,7 @@ class LineReader:
                 is_one_value = False
             if is_one_value:
                 yield Record(value, offset, number, offset, length)
-            else:
+            elif not line.isspace():
                 yield from _irregular_line(line, offset, number)
             if not finished:
                 return
@@ -77,13 +79,15 @@ def _irregular_line(line: bytes, offset: int, number: int) -> Iterator[Record | 
     # Latin-1 keeps one character per byte, so that each value's span is known.
     text = line.replace(codecs.BOM_UTF8, b"   ").decode("latin-1")
     at = _skip_separators(text, 0)
-    while at < len(text) and not text.startswith(_COMMENT, at):
+    while at < len(text) and not text.startswith(COMMENT_MARKS, at):
         try:
-            value, stop = DECODER.raw_decode(text, at)
+            value, stop = decode_at(text, at)
             if not line[at:stop].isascii():
                 value = decode_value(line[at:stop])
         except (ValueError, RecursionError) as error:
             yield _line_problem(error, number, finished=line.endswith(b"\n"))
+            if line.endswith(b"\n") and (at := _restart(text, at)):
+                continue
             return
         after = _skip_separators(text, stop)
         if not isinstance(value, (dict, list)) and after < len(text):
@@ -93,13 +97,27 @@ def _irregular_line(line: bytes, offset: int, number: int) -> Iterator[Record | 
         at = after
 
 
+def _restart(text: str, at: int) -> int:
+    """Where a resumed run wrote its first record, straight after the one that a kill had torn."""
+    if not (opening := FIRST_KEY.match(text, at)):
+        return 0
+    for _ in range(_RESTARTS_TRIED):
+        if (at := text.find(opening[0], at + 1)) < 0:
+            break
+        with contextlib.suppress(ValueError, RecursionError):
+            is_last = _skip_separators(text, decode_at(text, at)[1]) == len(text)
+            if is_last and not text[:at].rstrip().endswith((":", "[", ",")):
+                return at
+    return 0
+
+
 def _line_problem(error: Exception, number: int, *, finished: bool) -> Problem:
     if not isinstance(error, json.JSONDecodeError):
         return problem_from(error, number)
     if not finished:
         return Problem("The last line is incomplete. It is read once whole.", number, waiting=True)
-    cause = error.msg.removesuffix(" at").removesuffix(" starting")
-    return Problem(f"Not JSON: {cause} at column {error.pos + 1}. Correct or delete it.", number)
+    cause = f"{cause_of(error)} at column {error.pos + 1}"
+    return Problem(f"Not JSON: {cause}. Correct or delete it.", number)
 
 
 def _skip_separators(text: str, at: int) -> int:

@@ -40,6 +40,8 @@ def problem_from(error: BaseException, line: int | None = None) -> Problem:
         return Problem(str(error), line)
     if isinstance(error, RecursionError):
         return Problem("The record is nested too deeply to read. Flatten it.", line)
+    if isinstance(error, MemoryError):
+        return Problem("There is not enough memory to read this. Split it.", line)
     if isinstance(error, OSError) and error.strerror:
         return Problem(f"{error.strerror}. Check that the file exists and can be read.", line)
     return Problem(f"Damaged or in an unexpected shape ({error!r:.200}). Check the file.", line)

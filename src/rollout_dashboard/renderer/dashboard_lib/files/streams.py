@@ -85,7 +85,7 @@ def _bounded(decompressed: Any, stored: IO[bytes]) -> Iterator[bytes]:
     total = 0
     while block := read(_BLOCK):
         total += len(block)
-        if total > limits.RECORD_BYTES and total > stored.tell() * limits.EXPANSION_RATIO:
+        if total > limits.EXPANSION_FLOOR and total > stored.tell() * limits.EXPANSION_RATIO:
             raise Unreadable(
                 f"The data expands over {limits.EXPANSION_RATIO}-fold. "
                 "If that is intended, decompress the file yourself."

@@ -5,12 +5,17 @@ Keys are always text. Dates, times (`24:00:00`) and numbers with leading zeros s
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .parser import Parser
 
+_FENCED = re.compile(r"\A\s*```\w*(\r?\n.*\n)```\s*\Z", re.DOTALL)
+
 
 def parse_yaml(text: str) -> Any:
     """The document's value, or a list when several hold one. Raises Unreadable with the line."""
+    if fenced := _FENCED.match(text):
+        text = fenced[1]
     documents = [value for value in Parser(text).documents() if value is not None]
     return documents if len(documents) > 1 else next(iter(documents), None)

@@ -10,9 +10,6 @@ from ... import limits
 from ..record import Unreadable
 from .scanner import Scanner, typed
 
-# Values that aliases may repeat in all. A long text counts once per 100 characters.
-ALIAS_EXPANSION = 500_000
-
 _NAME = r"[^ \t\n,\[\]{}]"
 _PROPERTY = re.compile(rf"&({_NAME}+)|(!<[^>\n]*>|!{_NAME}*)")
 _KEY_PROPERTIES = re.compile(rf"(?:[&!]{_NAME}*[ \t]+)*")
@@ -207,8 +204,8 @@ class Parser(Scanner):
         value, weight = self._anchors[name]
         self._weight += weight
         self._repeated += weight
-        if self._repeated > ALIAS_EXPANSION:
-            raise Unreadable(f"Aliases expand to over {ALIAS_EXPANSION:,} values. Use fewer.")
+        if self._repeated > limits.ALIAS_EXPANSION:
+            raise Unreadable(f"Aliases repeat over {limits.ALIAS_EXPANSION:,} values. Use fewer.")
         return value
 
 

@@ -21,6 +21,7 @@ CLOSING_SECTIONS = ("Trajectory Details", "Trajectory Summary")
 _TRAJECTORY = re.compile(r"Trajectory (\d{1,9})\b")
 _SPOKEN = re.compile(r"assistant_content|tool_call_\d+|tool_result_\d+")
 _SUMMARY_FIELDS = ("split", "tags", "sampling_client_step", "final_reward")
+_TOKEN_LIMITS = ("stop/max_tokens", "stop/max_sampled_tokens", "stop/context_overflow")
 
 
 @dataclass(slots=True)
@@ -56,7 +57,7 @@ class Episode:
         metrics = {name: value for turn in self.turns for name, value in turn.metrics.items()}
         if metrics := metrics | _object(self.row.get("trajectory_metrics")):
             meta["metrics"] = metrics
-        if metrics.get("stop/max_tokens") or metrics.get("stop/context_overflow"):
+        if any(map(metrics.get, _TOKEN_LIMITS)):
             meta["truncated"] = True
         logs = {
             name if len(self.turns) == 1 else f"turn {number} {name}": value

@@ -1,0 +1,128 @@
+"""Metrics in each shape, and as their file grows."""
+
+import json
+
+import pytest
+
+from rollout_dashboard.renderer.dashboard_lib.context.metrics import Metrics, describe_metrics
+from rollout_dashboard.renderer.dashboard_lib.context.series import POINTS_SHOWN
+from support import jsonl, write, write_jsonl
+
+ROWS = [{"step": 0, "loss": 2.5}, {"step": 1000, "loss": 1.5}, {"step": 2000, "loss": 0.25}]
+
+
+def opened(run, name):
+    return settled(Metrics(run, describe_metrics(run, name)))
+
+
+def settled(metrics):
+    while metrics.refresh():
+        pass
+    return metrics
+
+
+def points(metrics, name="loss"):
+    series = metrics.series(name)
+    return list(zip(series["x"], series["y"], strict=True))
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.jsonl", jsonl(ROWS)),
+        ("m.jsonl", jsonl(ROWS).encode("utf-16")),
+        ("m.jsonl", jsonl({"step": r["step"], "metrics": {"loss": r["loss"]}} for r in ROWS)),
+        ("m.jsonl", jsonl({"step": r["step"], "tag": "loss", "value": r["loss"]} for r in ROWS)),
+        ("m.json", json.dumps(ROWS, indent=1)),
+        ("m.json", json.dumps({"step": [0, 1000, 2000], "loss": [2.5, 1.5, 0.25]})),
+        ("m.json", json.dumps({r["step"]: {"loss": r["loss"]} for r in ROWS})),
+        ("trainer_state.json", json.dumps({"max_steps": 9, "log_history": ROWS}, indent=1)),
+        ("m.csv", "\ufeffStep,loss\r\n0,2.5\r\n1000,1.5\r\n2000,0.25"),
+        ("m.csv", "My run\n\nstep;loss\n0;2,5\n1.000;1,5\n2.000;0,25\n"),
+        ("m.csv", 'step,loss\n0,2.5\n"1,000",1.5\n"2,000",0.25\n'),
+        ("train.log", "Start\n" + "".join(f"step {r['step']} | loss {r['loss']}\n" for r in ROWS)),
+    ],
+)
+def test_each_shape(run, name, content):
+    write(run / name, content)
+    metrics = opened(run, name)
+    assert points(metrics) == [(0, 2.5), (1000, 1.5), (2000, 0.25)]
+    assert (metrics.names, metrics.problems) == (["loss"], [])
+
+
+@pytest.mark.parametrize(
+    "content", ['{"lr": 0.1, "rank": 8}', '{"a": "x"}\n{"a": "y"}\n', "", "\0"]
+)
+def test_other_files_are_not_metrics(run, content):
+    write(run / "other.json", content)
+    assert describe_metrics(run, "other.json") is None
+
+
+def test_nested_sparse_and_held_out_values(run):
+    rows = [{"step": 1, "train": {"kl": 1}}, {"step": 2, "split": "val", "loss": 3}]
+    write_jsonl(run / "m.jsonl", [*rows, {"step": 3, "train": {"kl": 2}}])
+    metrics = opened(run, "m.jsonl")
+    assert points(metrics, "train/kl") == [(1, 1), (3, 2)]
+    assert points(metrics, "val/loss") == [(2, 3)]
+
+
+def test_what_is_not_drawn_is_said(run):
+    later = '{oops\n{"step": 1000, "loss": 9}\n{"step": 3000, "loss": NaN}\n'
+    write(run / "m.jsonl", jsonl(ROWS) + later)
+    metrics = opened(run, "m.jsonl")
+    assert points(metrics) == [(0, 2.5), (1000, 9), (2000, 0.25)]
+    damaged, restart, not_finite = metrics.problems
+    assert (damaged.file, damaged.line) == ("m.jsonl", 4)
+    assert "back to step 1000" in restart.reason and "at step 3000" in not_finite.reason
+
+
+def test_a_wrong_axis_suggests_the_right_one(run):
+    write_jsonl(run / "m.jsonl", ROWS)
+    (problem,) = settled(Metrics(run, {"file": "m.jsonl", "x_axis": "stpe"})).problems
+    assert "Did you mean 'step'" in problem.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line"),
+    [
+        ("m.jsonl", "", '{{"step": {}, "loss": {}}}\n'),
+        ("m.csv", "step,loss\n", "{},{}\n"),
+        ("m.log", "", "step {} | loss {}\n"),
+    ],
+)
+def test_a_file_that_grows_then_is_replaced(run, name, head, line):
+    path = write(run / name, head + line.format(1, 4) + line.format(2, 3))
+    metrics = opened(run, name)
+    start, middle, end = line.format(3, 2.75).partition("2.7")
+    append(path, start + middle)
+    assert points(settled(metrics)) == [(1, 4), (2, 3)]
+    append(path, end)
+    assert points(settled(metrics)) == [(1, 4), (2, 3), (3, 2.75)]
+    assert metrics.problems == []
+    write(path, head + "".join(line.format(step, 7) for step in range(5, 10)))
+    assert points(settled(metrics)) == [(step, 7) for step in range(5, 10)]
+    path.unlink()
+    assert settled(metrics).names == [] and metrics.problems
+
+
+def test_a_document_being_rewritten_keeps_the_last_whole_one(run):
+    path = write(run / "m.json", json.dumps(ROWS))
+    metrics = opened(run, "m.json")
+    write(path, json.dumps(ROWS)[:30])
+    assert len(points(settled(metrics))) == 3
+
+
+def test_thinning_keeps_real_points_and_every_spike(run):
+    spikes = {12_345: 99, 23_456: -99}
+    losses = [spikes.get(step, step % 7) for step in range(30_000)]
+    write_jsonl(run / "m.jsonl", ({"step": step, "loss": y} for step, y in enumerate(losses)))
+    metrics = opened(run, "m.jsonl")
+    shown = dict(points(metrics))
+    assert len(shown) <= POINTS_SHOWN and metrics.series("loss")["points"] == 30_000
+    assert {0, 29_999, *spikes} <= shown.keys()
+    assert all(losses[x] == y for x, y in shown.items())
