@@ -46,7 +46,7 @@ def test_job_figures(tree):
     "ledger",
     [
         "runs:\n- task_id: gate\n  status: done\n- task_id: barn\n  status: skipped\n",
-        '\ufeffruns:\r\n  - {task_id: "gate", status: Done}\r\n  - {task_id: barn, status: skipped}',
+        '\ufeffruns:\r\n - {task_id: "gate", status: Done}\r\n - {task_id: barn, status: skipped}',
         "gate: done\nbarn:\n  status: skipped\n",
     ],
 )

@@ -33,11 +33,9 @@ _RULE = "=" * 72
 
 def recognise(tree: Tree, directory: str) -> Finding | None:
     subfolders = {entry.name for entry in tree.entries(directory) if entry.is_dir}
-    if "artifacts" in subfolders and _is_tree(tree, artifacts := join(directory, "artifacts")):
-        finding = _tree(tree, artifacts)
-        if "repos" in subfolders:
-            finding.ignored[join(directory, "repos")] = "source code that Tracer checks out"
-        return finding
+    if {"artifacts", "repos"} <= subfolders and _is_tree(tree, join(directory, "artifacts")):
+        # Harbor's own checkout holds sample jobs, which are no part of the run.
+        return Finding("Tracer", ignored={join(directory, "repos"): "Tracer's source checkouts"})
     if _is_tree(tree, directory):
         return _tree(tree, directory)
     if _is_trial(tree, directory) or _is_job(tree, directory):
