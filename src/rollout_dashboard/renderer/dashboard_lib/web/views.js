@@ -1,6 +1,5 @@
 /** The tabs. Each view is a module in views/, loaded when it is first opened. */
 
-import { run } from "./api.js";
 import { allNotes } from "./notes.js";
 import { state } from "./state.js";
 
@@ -77,14 +76,3 @@ export const VIEWS = [
     load: () => import("./views/files.js"),
   },
 ];
-
-/** The view that the fragment names, else the first with data behind it. */
-export function currentView() {
-  const { view } = state();
-  const offered = offeredViews();
-  return offered.find(({ name }) => name === view) ?? offered[0];
-}
-
-export function offeredViews() {
-  return VIEWS.filter(({ offered }) => offered(run()));
-}

@@ -7,9 +7,11 @@ import { onNotes } from "../notes.js";
 import { button, link, notice } from "../parts.js";
 import { go, onState, state } from "../state.js";
 import { hideTip } from "../tooltip.js";
-import { currentView, offeredViews, VIEWS } from "../views.js";
+import { VIEWS } from "../views.js";
 
 /** @import { View } from "../views.js" */
+
+const DEFAULT_VIEW = "rollouts";
 
 /**
  * @param {HTMLElement} tabs
@@ -48,9 +50,20 @@ export function mountRouter(tabs, main) {
   return draw;
 }
 
-/** @param {View} view the first needs no name in the fragment */
-function toView(view) {
-  return { view: view === VIEWS[0] ? null : view.name };
+/** The view that the fragment names, else the first with data behind it. */
+export function currentView() {
+  const { view = DEFAULT_VIEW } = state();
+  const offered = offeredViews();
+  return offered.find(({ name }) => name === view) ?? offered[0];
+}
+
+function offeredViews() {
+  return VIEWS.filter(({ offered }) => offered(run()));
+}
+
+/** @param {View} view */
+function toView({ name }) {
+  return { view: name === DEFAULT_VIEW ? null : name };
 }
 
 /**

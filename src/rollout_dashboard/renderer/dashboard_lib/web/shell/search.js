@@ -7,7 +7,7 @@ import { icon } from "../icons.js";
 import { shortcuts } from "../keys.js";
 import { button, partial } from "../parts.js";
 import { go, onState, state } from "../state.js";
-import { currentView } from "../views.js";
+import { currentView } from "./router.js";
 import { syntaxReminder } from "./syntax.js";
 
 /** @import { ApiError } from "../api.js" */

@@ -57,7 +57,7 @@ export function mount(root, signal) {
     h("span.spacer"),
     button("Copy as JSON", copyAll),
   );
-  fill(root, h("div.centred.settings", notices, toolbar, settings, nothing));
+  fill(root, h("div.centred", notices, toolbar, settings, nothing));
   onState(draw, signal);
   follow("config", () => ({}), show, { signal, fail: (error) => fill(notices, failure(error)) });
 }
