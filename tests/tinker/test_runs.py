@@ -3,7 +3,7 @@
 import logtrees as lt
 import pytest
 
-from support import dash, detect, export, stats, write, write_json, write_jsonl, write_manifest
+from support import dash, detect, export, write, write_json, write_jsonl, write_manifest
 
 
 def write_step(stem, *forms):
@@ -22,7 +22,7 @@ def write_bookkeeping(run):
 
 
 @pytest.mark.parametrize("inside", [".", "runs/first [a]"])
-def test_a_run_is_found_with_one_source_for_each_split(run, inside):
+def test_a_run_is_found_with_one_source_for_each_split(run, serve, inside):
     write_bookkeeping(run / inside)
     for step in 0, 1:
         write_step(run / inside / f"iteration_00000{step}" / "train", "json", "html")
@@ -33,7 +33,9 @@ def test_a_run_is_found_with_one_source_for_each_split(run, inside):
     assert "rendered view of train_logtree.json" in [i["reason"] for i in manifest["ignored"]]
     found = sorted((r["messages"][1]["content"], r["step"], r["score"]) for r in export(run))
     assert found == [("eval_test", 1, 1), ("train", 0, 1), ("train", 1, 1)]
-    counts = sorted((source["rollouts"], source["episodes"]) for source in stats(run)["sources"])
+    counts = sorted(
+        (source["rollouts"], source["episodes"]) for source in serve(run).get("run")["sources"]
+    )
     assert counts == [(1, 3), (2, 6)]
     assert "text for 1 of 3 episodes" in dash("detect", run).stdout
 

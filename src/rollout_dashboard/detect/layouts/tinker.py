@@ -158,7 +158,8 @@ def _remark(with_text: int, episodes: int, has_guesses: bool) -> str:
         return "The first step holds no episodes yet."
     if not with_text:
         return f"No text was logged for the {episodes:,} episodes of the first step."
-    remark = f"The first step has text for {with_text:,} of {episodes:,} episodes."
+    share = "all" if with_text == episodes else f"{with_text:,} of"
+    remark = f"The first step has text for {share} {episodes:,} episodes."
     if has_guesses:
         remark += " Its groups were logged interleaved; guessed links and scores are marked."
     return remark

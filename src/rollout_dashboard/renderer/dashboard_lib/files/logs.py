@@ -30,7 +30,7 @@ _EPOCH = re.compile(
     r"(?<![\w/.-])epoch[ :=#\[]{1,6}(\d{1,9}(?:\.\d+)?)(?: ?/ ?\d+)?", re.IGNORECASE
 )
 _EVALUATED = re.compile(r"\bEvaluated (\S+) (?:\(Step (\d{1,15})\)|in \S+ \((?=\w+@))")
-_CONTINUATION = re.compile(r"\s*[╰├└]─ *([^|]*)\|")
+_CONTINUATION = re.compile(r"\s*[╰├└]─([^|]*)\|")
 _NAME = r"(?<![\w/@.-])([^\W\d][\w/@.-]{0,200})"
 _ASSIGNED = re.compile(rf"{_NAME} ?[:=] *{_WRAPPER}({_NUMBER})(%|[a-z]{{0,3}}\b)(?![:/-]\d)", re.I)
 _LABELLED = re.compile(

@@ -87,7 +87,7 @@ def _layout(head: list[str]) -> tuple[str, int, bool]:
         header = _header_row(rows, width)
         if header is None:
             continue
-        share = count / sum(1 for row in rows if row)
+        share = 1 - (sum(1 for row in rows if row) - count) / len(head)
         are_names = not any(_NOT_A_NAME.search(cell) for cell in rows[header])
         # Commas are in prose and in numbers too, so any other delimiter that fits is likelier.
         rank = round(share + 0.3 * are_names, 1), delimiter != ",", width

@@ -39,15 +39,12 @@ def units(tree: Tree, source: Source) -> Iterable[Unit]:
     for path in tree.glob(source.patterns, source.exclude):
         stem, kind = stem_and_kind(path)
         kinds[stem][kind] = path
+    directories = {str(PurePosixPath(stem + SUMMARIES).parent) for stem in kinds}
+    beside = sorted((e.path for d in directories for e in tree.entries(d)), reverse=True)
+    summaries = {without_compression(path): path for path in beside}  # a plain copy wins
     for stem, paths in kinds.items():
         path = next(paths[kind] for kind in (*KINDS, None) if kind in paths)
-        beside = tree.entries(str(PurePosixPath(path).parent))
-        summaries = sorted(e.path for e in beside if stem + SUMMARIES == _plain(e.path, stem))
-        yield Unit(path, tuple(dict.fromkeys([path, *summaries[:1]])))
-
-
-def _plain(path: str, stem: str) -> str:
-    return without_compression(path) if path.startswith(stem) else ""
+        yield Unit(path, tuple(dict.fromkeys([path, summaries.get(stem + SUMMARIES, path)])))
 
 
 def read(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
