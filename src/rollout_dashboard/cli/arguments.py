@@ -16,7 +16,11 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     if not arguments:
         parser.print_help()
         parser.exit(2)
-    return parser.parse_args(list(_values_attached(arguments)))
+    options = parser.parse_args(list(_values_attached(arguments)))
+    is_local = options.command == "publish" and options.cloudflare is None
+    if is_local and (options.r2_bucket or options.dry_run):
+        parser.error("--r2-bucket and --dry-run go with --cloudflare")
+    return options
 
 
 def build_parser(*, with_server: bool = True) -> argparse.ArgumentParser:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import queue
+import re
 import sqlite3
 import threading
 import time
@@ -16,7 +18,7 @@ from .cache import Slot
 from .loader import Loader, find_matches
 from .pool import SLOW_REGEX, Pool
 from .query import AllOf, Filter, Node, QueryError, conditions, parse_query, terms_in
-from .schema import connect, scalar, transaction
+from .schema import FAMILY, ROLLOUT_COLUMNS, connect, scalar, transaction
 from .selection import Memo, Selection, rowid_of
 from .sql import Compiler
 from .terms import Term
@@ -40,6 +42,7 @@ class Index:
         self._aliases: dict[str, str] = {}
         self._most_pending = 0
         self._is_closed = False
+        self._narrowed: sqlite3.Connection | None = None
 
     @property
     def failure(self) -> sqlite3.Error | None:
@@ -54,6 +57,8 @@ class Index:
         self._is_closed = True
         self._pool.close()
         self._regex_worker.stop()
+        if self._narrowed:
+            self._narrowed.close()
         with suppress(queue.Empty):
             while True:
                 self._idle_connections.get_nowait().close()
@@ -94,6 +99,26 @@ class Index:
                         return
                 self._wait(is_busy, deadline)
 
+    def narrow(self, rowids: Iterable[int], relabel: Callable[[str | None], str | None]) -> None:
+        """From now on, answer as if the run had only these rollouts, under other labels.
+
+        A temporary table hides the real one from a single connection, so the cache is unchanged,
+        and only one thread may ask.
+        """
+        db = connect(self._slot.path)
+        db.create_function("relabel", 1, functools.lru_cache(4096)(relabel))
+        db.execute(f"CREATE TEMP TABLE rollouts (rowid INTEGER PRIMARY KEY, {ROLLOUT_COLUMNS})")
+        columns = re.sub(r"\b(grp|task|id)\b", r"relabel(\1)", ROLLOUT_COLUMNS)
+        with transaction(db, "DEFERRED"):
+            db.executemany(
+                f"INSERT INTO temp.rollouts SELECT rowid, {columns} FROM main.rollouts"
+                " WHERE rowid = ?",
+                zip(rowids),
+            )
+            db.execute(f"CREATE INDEX temp.rollouts_by_family ON rollouts ({FAMILY}, score)")
+            db.execute("CREATE INDEX temp.rollouts_by_task ON rollouts (task)")
+        self._narrowed, self._memo = db, Memo()
+
     def locate(self, chosen: Selection, rowids: list[int], limit: int) -> list[list[Any]]:
         """Where the selection's text terms match in each rollout."""
         if not any(term.is_regex for term in chosen.wanted):
@@ -120,6 +145,9 @@ class Index:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         if self.failure or self._is_closed:
             raise self.failure or sqlite3.OperationalError("the index was closed")
+        if self._narrowed:
+            yield self._narrowed
+            return
         try:
             db = self._idle_connections.get_nowait()
         except queue.Empty:

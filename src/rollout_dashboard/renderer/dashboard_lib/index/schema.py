@@ -69,6 +69,9 @@ def connect(path: str) -> sqlite3.Connection:
 
 @contextmanager
 def transaction(db: sqlite3.Connection, mode: str = "IMMEDIATE") -> Iterator[sqlite3.Connection]:
+    if db.in_transaction:
+        yield db
+        return
     db.execute(f"BEGIN {mode}")
     try:
         yield db

@@ -1,0 +1,116 @@
+"""Ask the run, ahead of time, what the page's views ask by default."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ..renderer.dashboard_lib import limits
+from ..renderer.dashboard_lib.analysis.table import answer
+from ..renderer.dashboard_lib.context.secrets import REDACTED
+from ..renderer.dashboard_lib.index.query import quote
+from ..renderer.dashboard_lib.question import Question
+from ..renderer.dashboard_lib.run import Run
+from .disclosure import Disclosure, Text
+from .listing import Progress
+from .store import Shards, Store
+
+_MOST_ANALYSED_SOURCES, _MOST_TASKS = 8, 2_000
+_TASK_BYTES = 64 * limits.MB  # tasks beyond this are read through their rollouts instead
+_TASKS_PAGE, _VISITS_PAGE = 50, 30  # as the Tasks view asks
+
+
+class Answers:
+    """Each route has shards of answers, and an index of them by their parameters."""
+
+    def __init__(self, run: Run, store: Store, disclosure: Disclosure, progress: Progress) -> None:
+        self._run, self._store, self._disclosure, self._progress = run, store, disclosure, progress
+        self._shards: dict[str, Shards] = {}
+        self._indexes: dict[str, dict[str, int]] = {}
+        self.config_secrets = self.notes = 0
+
+    def write(self, *, is_subset: bool) -> dict[str, Any]:
+        """Returns the run's summary."""
+        summary = answer(self._run, "run", Question())
+        has, has_text = summary["has"], self._disclosure.text is not Text.NONE
+        has |= {"tracer": has["tracer"] and not is_subset, "changes": has_text}
+        self._context(is_subset)
+        sources = sorted(summary["sources"], key=lambda source: -source["rollouts"])
+        scopes = [None, *(source["name"] for source in sources)]
+        for place, source in enumerate(scopes):
+            self._progress("Computing answers", place / len(scopes))
+            for route in "stats", "distribution":
+                self._ask(route, source)
+            if place <= _MOST_ANALYSED_SOURCES and sources and (not place or len(sources) > 1):
+                for route in ["shifts", *(["changes", "rewarded"] if has_text else [])]:
+                    self._ask(route, source)
+                if has["tasks"]:
+                    self._tasks(source)
+        if has["tracer"]:
+            self._board()
+        for route, shards in self._shards.items():
+            shards.flush()
+            index = {"starts": shards.starts, "numbers": self._indexes[route]}
+            self._store.put(f"answers/{route}", index)
+        return summary | {"routes": list(self._shards)}
+
+    def _context(self, is_subset: bool) -> None:
+        for name in self._ask("metrics")["names"]:
+            self._ask("series", name=name)
+        config = answer(self._run, "config", Question())
+        self.config_secrets = json.dumps(config["values"]).count(REDACTED)
+        values = self._disclosure.config(config["values"])
+        self._keep("config", {}, config | {"values": values, "error": None})
+        files = answer(self._run, "files", Question())
+        links = [link | {"target": "outside the run"} for link in files["links"]]
+        self._keep("files", {}, files | {"root": self._run.manifest.run_id, "links": links})
+        notes = answer(self._run, "notes", Question())
+        if self._disclosure.text is Text.NONE:
+            notes["notes"] = [n | {"text": "", "tags": []} for n in notes["notes"] if n["starred"]]
+        if is_subset:  # a note on a rollout that is left out shows as detached
+            notes["notes"] = [note for note in notes["notes"] if not note["detached"]]
+        self.notes = len(notes["notes"])
+        self._keep("notes", {}, notes | {"problems": []})
+
+    def _tasks(self, source: str | None) -> None:
+        names: list[str] = []
+        counts = answer(self._run, "tasks", _question(source, {}))["counts"]
+        for kind in "", *counts:
+            for offset in range(0, _MOST_TASKS, _TASKS_PAGE):
+                page = self._ask("tasks", source, kind=kind, offset=offset)
+                names += (task["task"] for task in page["tasks"])
+                if offset + _TASKS_PAGE >= page["total"]:
+                    break
+        for pick in "", "worst":
+            for name in dict.fromkeys(names):
+                offset, total = 0, 1
+                while offset < total and self._bytes_of("task") < _TASK_BYTES:
+                    total = self._ask("task", source, task=name, pick=pick, offset=offset)["total"]
+                    offset += _VISITS_PAGE
+
+    def _board(self) -> None:
+        for route in "tracer", "coverage", "quality":
+            self._ask(route)
+
+    def _bytes_of(self, route: str) -> int:
+        return self._shards[route].bytes if route in self._shards else 0
+
+    def _ask(self, route: str, source: str | None = None, **given: str | int) -> dict[str, Any]:
+        params = {name: str(value) for name, value in given.items() if value}
+        found = answer(self._run, route, _question(source, params))
+        for visit in found["visits"] if route == "task" else ():
+            shown = "key", "score", "flags"  # whole rows would triple the size
+            visit["rollouts"] = [{name: row[name] for name in shown} for row in visit["rollouts"]]
+        self._keep(route, params | ({"source": source} if source else {}), found)
+        return found
+
+    def _keep(self, route: str, params: dict[str, str], found: dict[str, Any]) -> None:
+        if route not in self._shards:
+            self._shards[route] = Shards(self._store, f"answers/{route}", limits.MB // 2)
+            self._indexes[route] = {}
+        key = json.dumps(sorted(params.items()), ensure_ascii=False, separators=(",", ":"))
+        self._indexes[route][key] = self._shards[route].add(self._disclosure.answer(found))
+
+
+def _question(source: str | None, params: dict[str, str]) -> Question:
+    return Question(params | ({"q": f"source:{quote(source)}"} if source else {}))

@@ -1,0 +1,83 @@
+"""Write a site's data as named JSON blobs, within a static host's limits."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..renderer.dashboard_lib import limits
+from ..renderer.dashboard_lib.output import to_json
+
+LARGEST_FILE = 20 * limits.MB  # Cloudflare Pages takes 25 MiB
+
+
+class Store:
+    """A blob is `NAME.json`, continued in `NAME.1.json` and so on if it is too large for one."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self.parts: dict[str, int] = {}  # of the blobs that have several
+
+    def put(self, name: str, value: Any) -> None:
+        self.put_pieces(name, [to_json(value).encode()])
+
+    def put_list(self, name: str, values: Iterable[Any]) -> None:
+        """A list that need not fit in memory."""
+
+        def pieces() -> Iterator[bytes]:
+            rest, separator = iter(values), ""
+            yield b"["
+            while batch := list(itertools.islice(rest, 5_000)):
+                yield (separator + to_json(batch)[1:-1]).encode()
+                separator = ","
+            yield b"]"
+
+        self.put_pieces(name, pieces())
+
+    def put_pieces(self, name: str, pieces: Iterable[bytes]) -> None:
+        pending, number = bytearray(), 0
+        for piece in pieces:
+            pending += piece
+            while len(pending) > LARGEST_FILE:
+                self._write(f"{name}.{number}" if number else name, pending[:LARGEST_FILE])
+                del pending[:LARGEST_FILE]
+                number += 1
+        self._write(f"{name}.{number}" if number else name, pending)
+        if number:
+            self.parts[name] = number + 1
+
+    def _write(self, stem: str, data: bytearray) -> None:
+        path = self._directory / f"{stem}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+class Shards:
+    """A long list, cut into blobs of about one size. `starts` is each one's first index."""
+
+    def __init__(self, store: Store, folder: str, size: int) -> None:
+        self._store, self._folder, self._size = store, folder, size
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+        self.starts: list[int] = []
+        self.count = self.bytes = 0
+
+    def add(self, value: Any) -> int:
+        """Returns the value's index."""
+        if not self._pending:
+            self.starts.append(self.count)
+        data = to_json(value).encode()
+        self._pending.append(data)
+        self._pending_bytes += len(data)
+        self.count, self.bytes = self.count + 1, self.bytes + len(data)
+        if self._pending_bytes >= self._size:
+            self.flush()
+        return self.count - 1
+
+    def flush(self) -> None:
+        if self._pending:
+            name = f"{self._folder}/{len(self.starts) - 1}"
+            self._store.put_pieces(name, [b"[", b",".join(self._pending), b"]"])
+            self._pending, self._pending_bytes = [], 0

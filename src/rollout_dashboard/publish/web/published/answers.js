@@ -1,0 +1,28 @@
+/** Looks up the answers that publish/answers.py computed ahead. */
+
+import { sourcesOf } from "./filter.js";
+import { blob, item, needsServer, site } from "./store.js";
+import { parse } from "./terms.js";
+
+/** Parameters that a view may spell out, though they change nothing. */
+const DEFAULTS = new Set(["pick=best"]);
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} params
+ */
+export async function precomputed(route, { q, ...params }) {
+  const { run, sources } = await site();
+  const terms = parse(q);
+  if (terms.some((term) => term.field !== "source")) throw needsServer("Charting a search");
+  const chosen = await sourcesOf(terms);
+  if (chosen.length !== Object.keys(sources).length) {
+    if (chosen.length !== 1) throw needsServer("Charting this choice of sources");
+    params.source = chosen[0];
+  }
+  const named = Object.entries(params).filter(([name, value]) => !DEFAULTS.has(`${name}=${value}`));
+  const key = JSON.stringify(named.sort(([a], [b]) => (a < b ? -1 : 1)));
+  const index = run.routes.includes(route) && (await blob(`answers/${route}`));
+  if (index?.numbers?.[key] === undefined) throw needsServer("This view");
+  return item(`answers/${route}`, index.starts, index.numbers[key]);
+}
