@@ -133,6 +133,8 @@ def test_links_keep_their_names_and_broken_ones_are_reported(run, tmp_path):
     for link, target in {
         "jobs/imported": tmp_path / "elsewhere",
         "jobs/gone": tmp_path / "nowhere",
+        "jobs/latest": artifacts / "jobs/imported",
+        "tasks/pool/moved": tmp_path / "nowhere",
         "jobs/circle": artifacts,
         "sft_data/partner": tmp_path / "data",
     }.items():
@@ -142,11 +144,15 @@ def test_links_keep_their_names_and_broken_ones_are_reported(run, tmp_path):
     assert {source["name"] for source in figures["sources"]} == {"imported", "partner"}
     assert list(figures["tracer"]["jobs"]) == ["imported"]
     reasons = {problem["file"]: problem["reason"] for problem in figures["problems"]}
-    assert reasons.keys() == {"artifacts/jobs/gone", "artifacts/jobs/circle"}
+    assert reasons.keys() == {f"artifacts/jobs/{name}" for name in ("gone", "circle", "latest")}
+    assert [p["file"] for p in figures["tracer"]["problems"]] == ["artifacts/tasks/pool/moved"]
     assert "leads nowhere" in reasons["artifacts/jobs/gone"]
     assert "is a loop" in reasons["artifacts/jobs/circle"]
     report = dash("detect", run, "--report-only").stdout
-    assert f"task batches   {artifacts / 'tasks'}\n  pool         1 task(s)\n" in report
+    assert (
+        f"task batches   {artifacts / 'tasks'}\n  pool         1 task(s) · 1 broken link(s)\n"
+        in report
+    )
     assert f"no result.json (still running or aborted)  -> {tmp_path / 'elsewhere'}" in report
     assert f"{artifacts / 'index.yaml'}  (absent)" in report
     assert not (run / "run.json").exists()

@@ -195,7 +195,7 @@ def _record(
                 text += f"\n<tool_call>\n{json.dumps(call['function'])}\n</tool_call>"
         turns.append({"role": role, "content": text})
     marks = {code: round(chance.betavariate(1 + 3 * job.skill, 1.2), 4) for code in RUBRIC}
-    composite = round(sum(weight * marks[code] for code, (weight, _) in RUBRIC.items()), 4)
+    composite = round(sum(weight * marks[code] for code, (weight, *_) in RUBRIC.items()), 4)
     score = {f"{code}_score": mark for code, mark in marks.items()} | {"composite_score": composite}
     return {"messages": turns, "_instance_id": task.name, "_agent_type": "main", "_score": score}
 

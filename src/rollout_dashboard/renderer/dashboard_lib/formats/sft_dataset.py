@@ -31,19 +31,19 @@ INTERMEDIATE_FILE = "im.jsonl"
 STATS_FILE = "lf.stats.json"
 COLLECTIONS = ("merged", "selected")  # datasets that repeat the records of others
 
-# Each dimension of the quality score, with its weight in the composite and what it measures.
+# Each dimension of the quality score, with its weight, a short name and what it measures.
 RUBRIC = {
-    "sub": (0.33, "A clean, complete submission"),
-    "stp": (0.27, "Turn economy; full marks for 5 to 80 turns"),
-    "tvr": (0.23, "Tests written, run and passing"),
-    "fec": (0.10, "Few edits per file; raised to the 5th power"),
-    "dpi": (0.07, "No loops, truncation or repeated errors; cubed"),
-    "oec": (0, "Observations going stale"),
-    "iac": (0, "Intent matches action"),
-    "ped": (0, "Changing approach after errors"),
-    "psn": (0, "Narrowing scope"),
-    "tte": (0, "Tool variety"),
-    "scp": (0, "Timing of the first edit"),
+    "sub": (0.33, "Submission", "A clean, complete submission"),
+    "stp": (0.27, "Turns", "Turn economy; full marks for 5 to 80 turns"),
+    "tvr": (0.23, "Tests", "Tests written, run and passing"),
+    "fec": (0.10, "Edits", "Few edits per file; raised to the 5th power"),
+    "dpi": (0.07, "Discipline", "No loops, truncation or repeated errors; cubed"),
+    "oec": (0, "Observations", "Observations going stale"),
+    "iac": (0, "Intent", "Intent matches action"),
+    "ped": (0, "Recovery", "Changing approach after errors"),
+    "psn": (0, "Scope", "Narrowing scope"),
+    "tte": (0, "Tools", "Tool variety"),
+    "scp": (0, "First edit", "Timing of the first edit"),
 }
 _COMPOSITE_KEYS = ("composite_score", "composite_score_v4", "composite_score_v3")
 _TEXT_KEYS = ("messages", "conversations", "system", "tools", "meta_info")

@@ -6,6 +6,7 @@ Each is parsed once for as long as it does not change.
 from __future__ import annotations
 
 import os
+import posixpath
 import time
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,11 +16,11 @@ from typing import Any, NamedTuple, TypeVar
 from ...context.config import load_settings
 from ...context.secrets import redact_text
 from ...files.document import read_json
-from ...files.record import Unreadable, problem_from
+from ...files.record import Problem, Unreadable, problem_from
 from ...files.streams import open_stored
-from ...files.tree import Tree, join, natural_key
+from ...files.tree import Entry, Tree, join, natural_key
 from ...formats.harbor.atif import stored_file
-from ...formats.harbor.layout import LEDGER, RESULT, RUN_INDEX, staged_tasks
+from ...formats.harbor.layout import LEDGER, RESULT, RUN_INDEX, broken_link, staged_tasks
 from ...formats.harbor.transcript import dig, objects
 from ...formats.values import to_label, to_number
 from ...index.units import Signature, signature
@@ -69,7 +70,11 @@ class Artifacts:
         tasks = join(self.directory, "tasks")
         batches = [entry.path for entry in Tree(self.root).entries(tasks)]
         state = [signature(self.root / path) for path in (tasks, *sorted(batches))]
-        return _staged(self.root, tasks, (*state, time.time() // _STAGED_SECONDS))
+        staged, broken = _staged(self.root, tasks, (*state, time.time() // _STAGED_SECONDS))
+        if broken:
+            others = f" {len(broken) - 1:,} more in {tasks} are broken." if broken[1:] else ""
+            self.problems.append({"file": broken[0].file, "reason": broken[0].reason + others})
+        return staged
 
     def ledger(self) -> list[LedgerEntry] | None:
         return self.read(join(self.directory, LEDGER), _ledger) if self.directory else None
@@ -104,9 +109,13 @@ def _parsed(
 
 
 @lru_cache(maxsize=1)
-def _staged(root: Path, tasks: str, state: tuple[Any, ...]) -> dict[str, str]:
-    batches = staged_tasks(Tree(root), tasks)
-    return {task: batch for batch, names in batches.items() for task in names}
+def _staged(root: Path, tasks: str, state: tuple[Any, ...]) -> tuple[dict[str, str], list[Problem]]:
+    """Each task's batch, and the links among them that cannot be followed."""
+    tree = Tree(root)
+    staged = {task: batch for batch, names in staged_tasks(tree, tasks).items() for task in names}
+    rest = (path for path in sorted(tree.links) if posixpath.basename(path) not in staged)
+    links = (Entry(posixpath.basename(path), path, is_dir=True, is_link=True) for path in rest)
+    return staged, [problem for link in links if (problem := broken_link(tree, link))]
 
 
 def _job_summary(file: Path) -> dict[str, Any]:

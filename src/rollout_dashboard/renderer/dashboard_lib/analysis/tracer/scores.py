@@ -58,8 +58,8 @@ def _scores(now: Snapshot, scored: list[Scored]) -> dict[str, Any]:
         ],
         "matrix": [row for dataset in now.datasets if (row := _matrix_row(dataset))["scored"]],
         "rubric": [
-            {"code": code, "weight": weight, "measures": measures}
-            for code, (weight, measures) in RUBRIC.items()
+            {"code": code, "weight": weight, "name": name, "measures": measures}
+            for code, (weight, name, measures) in RUBRIC.items()
         ],
     }
 
@@ -88,7 +88,7 @@ def _example(now: Snapshot, scored: Scored) -> dict[str, Any]:
         row = now.chosen.row(trials[0].rowid)
     shortfalls = [
         (weight * (1 - value), code, value)
-        for (code, (weight, _)), value in zip(RUBRIC.items(), record.dimensions, strict=True)
+        for (code, (weight, *_)), value in zip(RUBRIC.items(), record.dimensions, strict=True)
         if weight and value is not None
     ]
     worst = max(shortfalls, default=None)

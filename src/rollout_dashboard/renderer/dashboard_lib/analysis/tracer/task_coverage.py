@@ -138,7 +138,7 @@ def _row(task: Task, jobs: list[str]) -> dict[str, Any]:
         "name": task.name,
         "task": task.trials[0].task if task.trials else None,
         "batch": task.batch,
-        "attempts": len(task.trials),
+        "attempts": sum(trial.outcome != "unfinished" for trial in task.trials),
         "passed": sum(trial.outcome == "passed" for trial in task.trials),
         "failures": dict(Counter(task.failures()).most_common()),
         "ledger": last

@@ -74,8 +74,19 @@ def chosen_entries(tree: Tree, source: Source) -> Iterator[Entry | Problem]:
     """What a source's patterns match. A link that cannot be followed is a problem."""
     excluded = {entry.path for pattern in source.exclude for entry in tree.matches(pattern)}
     found = {entry.path: entry for pattern in source.patterns for entry in tree.matches(pattern)}
-    for path in sorted(found.keys() - excluded, key=natural_key):
-        yield broken_link(tree, found[path]) or found[path]
+    entries = [found[path] for path in sorted(found.keys() - excluded, key=natural_key)]
+    first_names: dict[str, str] = {}
+    if any(entry.is_link for entry in entries):
+        for entry in sorted(entries, key=lambda entry: entry.is_link):
+            first_names.setdefault(os.path.realpath(tree.root / entry.path), entry.path)
+    for entry in entries:
+        first = first_names.get(os.path.realpath(tree.root / entry.path)) if entry.is_link else None
+        if problem := broken_link(tree, entry):
+            yield problem
+        elif first in (None, entry.path):
+            yield entry
+        else:
+            yield Problem(f"This is a second name for {first}, which counts once.", file=entry.path)
 
 
 def broken_link(tree: Tree, entry: Entry) -> Problem | None:

@@ -6,7 +6,7 @@ import * as format from "../format.js";
 import { badge, button, copy, empty, link, select } from "../parts.js";
 import { term } from "../query.js";
 import { go, state, toRollout } from "../state.js";
-import { boardTable, figure, jobLabel, outcomeLegend, OUTCOMES, trialsLink } from "./parts.js";
+import { boardTable, jobLabel, outcomeLegend, OUTCOMES, trialsLink } from "./parts.js";
 
 /** @import { Answers, Attempt, Board, Coverage, Task } from "./types.js" */
 
@@ -124,12 +124,12 @@ function grid(board, { jobs, tasks, ledger, counts }) {
         },
       })),
       {
-        ...figure("Passed", (/** @type {Task} */ task) => task.passed),
-        sort: undefined,
+        title: "Passed",
+        numeric: true,
         cell: ({ passed, attempts }) => attempts > 0 && `${passed} of ${attempts}`,
       },
       {
-        title: "Failures",
+        title: "Counted failures",
         cell: ({ failures }) =>
           Object.entries(failures)
             .map(([why, times]) => (times > 1 ? `${why} ×${times}` : why))

@@ -137,6 +137,7 @@ function usage({ total }) {
   ];
   return h(
     "span",
+    amounts.some(Boolean) && "As logged: ",
     amounts.filter(Boolean).map((amount, at) => [at > 0 && " · ", amount]),
   );
 }

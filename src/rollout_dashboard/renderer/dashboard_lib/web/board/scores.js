@@ -75,12 +75,11 @@ function examples(board, { rubric }, rows) {
     },
     { title: "Dataset", cell: (row) => jobLabel(board, row.dataset, { brief: true }) },
     {
-      title: "Costs most",
+      title: "Loses most on",
       cell: ({ weakest }) => {
-        const title = rubric.find(({ code }) => code === weakest?.code)?.measures;
-        return (
-          weakest && h("span.nowrap", { title }, `${weakest.code} ${format.score(weakest.score)}`)
-        );
+        const { name, measures } = rubric.find(({ code }) => code === weakest?.code) ?? {};
+        const words = `${name} ${format.score(weakest?.score)}`;
+        return weakest && h("span.nowrap", { title: measures }, words);
       },
     },
     {
@@ -111,11 +110,11 @@ function matrix(board, { matrix: rows, rubric }) {
     shaded("Score", (row) => row.composite),
     shaded("Model judge", (row) => row.judged),
     ...rubric.map(
-      ({ code, weight }, at) => weight > 0 && shaded(code, (row) => row.dimensions[at]),
+      ({ name, weight }, at) => weight > 0 && shaded(name, (row) => row.dimensions[at]),
     ),
   ]);
   for (const heading of element.querySelectorAll("th")) {
-    heading.title = rubric.find(({ code }) => code === heading.textContent)?.measures ?? "";
+    heading.title = rubric.find(({ name }) => name === heading.textContent)?.measures ?? "";
   }
   return element;
 }
@@ -124,7 +123,7 @@ function matrix(board, { matrix: rows, rubric }) {
 function rubric({ rubric: dimensions, matrix }) {
   const rows = dimensions.map((dimension, at) => ({ ...dimension, at }));
   return boardTable("Rubric", rows, [
-    { title: "Dimension", cell: (row) => h("code", row.code) },
+    { title: "Dimension", cell: (row) => [row.name, " ", h("code.muted", row.code)] },
     { title: "Measures", cell: (row) => row.measures },
     {
       title: "Weight",

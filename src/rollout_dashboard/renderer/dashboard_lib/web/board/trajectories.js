@@ -42,10 +42,17 @@ export function card({ board: { total, errors } }) {
 
 /** @param {Answers} answers */
 export function panel({ board, trials }) {
+  const overlap = "A trial that passed despite an error is listed as passed.";
   const hint = "By the exception's type or, where that is generic, the last phase reached.";
   return [
-    board.total.errored > 0 && section("Errors by origin", hint, origins(board), types(board)),
-    section("Trials", null, outcomeFilter(board), trials && previews(board, trials)),
+    board.total.errored > 0 &&
+      section("Errors by origin", hint, origins(board), types(board), jobKey(board)),
+    section(
+      "Trials",
+      board.total.passed_with_error > 0 && overlap,
+      outcomeFilter(board),
+      trials && previews(board, trials),
+    ),
   ];
 }
 
@@ -103,6 +110,18 @@ function types(board) {
         h("div.clipped", { title: message }, link(toRollout(key, null, q), message || "(none)")),
     },
   ]);
+}
+
+/** @param {Board} board */
+function jobKey(board) {
+  const names = board.errors.flatMap(({ types }) =>
+    types.flatMap(({ jobs }) => Object.keys(jobs).slice(0, MOST_JOBS)),
+  );
+  const jobs = board.jobs.filter(({ name }) => names.includes(name));
+  return h(
+    "p.job-key",
+    jobs.map(({ name }) => jobLabel(board, name)),
+  );
 }
 
 /** @param {Board} board */

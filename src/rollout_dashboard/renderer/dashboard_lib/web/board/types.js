@@ -135,7 +135,7 @@
  * @property {Example[]} lowest
  * @property {{low: number, high: number, count: number, lowest: Example[]}[]} bins
  * @property {MatrixRow[]} matrix
- * @property {{code: string, weight: number, measures: string}[]} rubric
+ * @property {{code: string, weight: number, name: string, measures: string}[]} rubric
  */
 
 export {};
