@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
-from ..index.query import quote
+import contextlib
+
+from ..index.query import AllOf, QueryError, parse_query, quote, terms_in
 from ..index.selection import Selection
 
 
 def joined(*queries: str) -> str:
-    """A query that needs all of these. Brackets keep an `in:` to the terms it came with."""
+    """A query that needs all of these. Brackets keep an `in:` to the text that it came with."""
     parts = [query.strip() for query in queries if query.strip()]
-    return " ".join(f"({q} )" if len(parts) > 1 and "in:" in q.lower() else q for q in parts)
+    searches = sum(any(terms_in(parse_query(part))) for part in parts)
+    return " ".join(bracketed(q) if searches > 1 and "in:" in q.lower() else q for q in parts)
+
+
+def bracketed(query: str) -> str:
+    """The query as one term."""
+    meant = AllOf((parse_query(query),))
+    for closing in ")", " )":  # a word such as `f(` would take the bracket for its own
+        with contextlib.suppress(QueryError):
+            if parse_query(f"({query}{closing}") == meant:
+                return f"({query}{closing}"
+    raise QueryError(f"Put quotes around the text that has a lone bracket, in: {query}")
 
 
 def step_term(low: float | None, high: float | None) -> str:

@@ -6,14 +6,12 @@ import itertools
 import math
 import statistics
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..index.selection import Selection
+from ..question import Question
+from ..run import Run
 from .narrowing import training
-
-if TYPE_CHECKING:
-    from ..question import Question
-    from ..run import Run
 
 _MOST_SHIFTS = 3  # of each measure
 _SMALLEST_SHIFT = 0.1  # in standard deviations between groups

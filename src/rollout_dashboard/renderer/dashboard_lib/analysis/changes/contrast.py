@@ -35,7 +35,13 @@ def unanswered(chosen: Selection, reason: str) -> dict[str, Any]:
 
 
 def contrast(
-    sides: tuple[Side, Side], a: Selection, b: Selection, whole: Selection, *, split_by_score: bool
+    sides: tuple[Side, Side],
+    scope: str,
+    a: Selection,
+    b: Selection,
+    whole: Selection,
+    *,
+    split_by_score: bool,
 ) -> dict[str, Any]:
     rng = random.Random(SEED)
     plan = plan_pairs(a, b, rng)
@@ -71,19 +77,22 @@ def contrast(
     stretches = sample_steps(whole, len(drawn[0]), rng) if found else []
     phrases, leads = [], []
     for phrase in found:
-        finding = describe(phrase, vocabulary, drawn, (sides[0].query, sides[1].query), stretches)
+        finding = describe(
+            phrase, vocabulary, drawn, (sides[0].query, sides[1].query, scope), stretches
+        )
         if split_by_score:  # winners with it against winners without it would say nothing
             finding |= {"score_with": None, "score_without": None}
         if doubt := phrase.doubt if balance.is_fair else "prompts":
             leads.append({**finding, "doubt": doubt})
         else:
             phrases.append(finding)
+    measures = compare_measures(pairs, with_score=not split_by_score)
     clipped = sum(d.row["chars"] > plan.longest for side in drawn for d in side)
     return {
         **sets,
         "phrases": phrases,
         "leads": leads,
-        "measures": compare_measures(pairs, with_score=not split_by_score),
+        "measures": measures,
         "sample": {
             "seed": SEED,
             "rollouts": len(drawn[0]),
@@ -92,7 +101,7 @@ def contrast(
             "tried": cuts.tried,
             "p_cut": cuts.sure,
         },
-        "verdict": "" if phrases else _why_no_phrases(len(pairs), cuts, balance),
+        "verdict": "" if phrases else _why_no_phrases(len(pairs), cuts, balance, measures),
         "cautions": _cautions(plan, balance, clipped, split_by_score),
     }
 
@@ -106,7 +115,9 @@ def _why_no_pairs(sides: tuple[Side, Side], plan: Plan) -> str:
     return "Both queries match the same rollouts, so there is nothing to compare."
 
 
-def _why_no_phrases(pairs: int, cuts: Cuts, balance: Balance) -> str:
+def _why_no_phrases(
+    pairs: int, cuts: Cuts, balance: Balance, measures: list[dict[str, Any]]
+) -> str:
     if not balance.is_fair:
         return "No phrase can be put down to the model: the two sets were asked different things."
     if pairs < max(FEWEST_PAIRS, cuts.votes_needed):
@@ -115,8 +126,10 @@ def _why_no_phrases(pairs: int, cuts: Cuts, balance: Balance) -> str:
             f" where it takes at least {cuts.votes_needed}."
         )
     share = cuts.votes_needed / pairs
+    clear = " and ".join(measure["name"] for measure in measures if measure["clear"])
+    though = f", though the sets differ in {clear}" if clear else ""
     return (
-        "No phrase stands out. A phrase new to one set would have to be in at least"
+        f"No phrase stands out{though}. A phrase new to one set would have to be in at least"
         f" {cuts.votes_needed} of the {pairs:,} sampled groups ({share:.0%}) to show."
     )
 

@@ -31,7 +31,9 @@ class Documents:
     """Documents 2n and 2n + 1 stand opposite each other, one from each set."""
 
     def __init__(self, pairs: list[list[tuple[str, str]]], rng: random.Random) -> None:
-        self.texts = [text for pair in pairs for opposites in pair for text in opposites]
+        self.whole = [text for pair in pairs for opposites in pair for text in opposites]
+        self.texts = list(self.whole)  # less the phrases that have been erased
+        self.lengths = [sum(map(len, self.whole[side::2])) for side in (0, 1)]
         self.pair_of = [n for n, pair in enumerate(pairs) for _ in range(2 * len(pair))]
         self.pair_count = len(pairs)
         self._starts = [rng.randrange(len(text) or 1) for text in self.texts]
@@ -48,8 +50,9 @@ class Documents:
         start = self._starts[number]
         return text[start : start + length] + BREAK + text[: max(0, start + length - len(text))]
 
-    def tally(self, phrase: str) -> Tally:
-        holders = [number for number, text in enumerate(self.texts) if phrase in text]
+    def tally(self, phrase: str, *, as_written: bool = False) -> Tally:
+        texts = self.whole if as_written else self.texts
+        holders = [number for number, text in enumerate(texts) if phrase in text]
         up, down = self.votes(holders)
         trimmed = self.votes(n for n in holders if phrase in self.trimmed(n))
         rose = up >= down
@@ -84,11 +87,32 @@ class Documents:
                 up.update(members[1] - members[0])
                 down.update(members[0] - members[1])
             else:
-                first, second = (Counter(itertools.chain(*members[n::2])) for n in (0, 1))
-                up.update([g for g, count in second.items() if count > first.get(g, 0)])
-                down.update([g for g, count in first.items() if count > second.get(g, 0)])
+                first, second = _layers(members[::2]), _layers(members[1::2])
+                up.update(set().union(*map(set.difference, second, first)))
+                down.update(set().union(*map(set.difference, first, second)))
         return up, down
+
+    def restore(self) -> None:
+        self.texts = list(self.whole)
 
     def erase(self, phrase: str) -> None:
         """Blank a phrase, so that its own fragments are not found again."""
-        self.texts = [text.replace(phrase, BREAK * len(phrase)) for text in self.texts]
+        for number, whole in enumerate(self.whole):
+            if phrase in whole:
+                kept, at = [], 0
+                for between in whole.split(phrase):
+                    kept.append(self.texts[number][at : at + len(between)])
+                    at += len(between) + len(phrase)
+                self.texts[number] = (BREAK * len(phrase)).join(kept)
+
+
+def _layers(members: list[set[str]]) -> list[set[str]]:
+    """What at least one member holds, what at least two do, and so on."""
+    layers: list[set[str]] = []
+    for carried in members:
+        for layer in layers:
+            again = layer & carried
+            layer |= carried
+            carried = again
+        layers.append(set(carried))
+    return layers

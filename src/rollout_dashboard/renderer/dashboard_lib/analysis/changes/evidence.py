@@ -61,5 +61,6 @@ def sign_test(agree: int, disagree: int) -> float:
 
 
 def effect(rate_a: float, rate_b: float) -> float:
-    """Cohen's h, by which none to a third outranks a third to two thirds."""
-    return 2 * abs(math.asin(math.sqrt(rate_b)) - math.asin(math.sqrt(rate_a)))
+    """The gap in rates, weighted by Cohen's h: none to a third outranks a third to two thirds."""
+    h = 2 * (math.asin(math.sqrt(rate_b)) - math.asin(math.sqrt(rate_a)))
+    return math.sqrt(h * (rate_b - rate_a))

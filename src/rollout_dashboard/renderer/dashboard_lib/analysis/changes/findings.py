@@ -11,13 +11,13 @@ from ...index.loader import find_matches
 from ...index.selection import Selection
 from ...index.terms import Term
 from ...rollout import Rollout
-from ..narrowing import joined, step_ranges, step_term, steps_by_source
+from ..narrowing import bracketed, joined, step_ranges, steps_by_source
 from .phrases import Phrase
 from .sample import Drawn, read_drawn
 from .tokens import Vocabulary
 from .wording import Wording, word
 
-_EXAMPLES, _CURVE_POINTS = 3, 12
+_EXAMPLES, _CURVE_POINTS, _MOST_PER_POINT = 3, 12, 50
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def sample_steps(whole: Selection, size: int, rng: random.Random) -> list[Stretc
     stretches = []
     for part in ranges:
         rowids = [rowid for (rowid,) in whole.query(sql, low=part[0], high=part[-1])]
-        drawn = rng.sample(rowids, min(len(rowids), max(1, size // len(ranges))))
+        drawn = rng.sample(rowids, min(len(rowids), max(1, size // len(ranges)), _MOST_PER_POINT))
         stretches.append(Stretch(part[0], part[-1], read_drawn(whole, drawn)))
     return [stretch for stretch in stretches if stretch.sample]
 
@@ -50,10 +50,13 @@ def describe(
     phrase: Phrase,
     vocabulary: Vocabulary,
     sides: tuple[list[Drawn], list[Drawn]],
-    queries: tuple[str, str],
+    queries: tuple[str, str, str],
     stretches: list[Stretch],
 ) -> dict[str, Any]:
-    """Rates are of what the phrase's query finds, so that they agree with a search."""
+    """Rates are of what the phrase's query finds, so that they agree with a search.
+
+    `queries` select the first set, the second, and all that the curve covers.
+    """
     sample = sides[phrase.tally.rose] + sides[not phrase.tally.rose]
     wording = word(phrase.codes, vocabulary, sample)
     found = [[wording.is_in(drawn) for drawn in side] for side in sides]
@@ -67,6 +70,8 @@ def describe(
         "query": wording.query,
         "query_a": joined(queries[0], wording.query),
         "query_b": joined(queries[1], wording.query),
+        "query_all": joined(queries[2], wording.query),
+        "query_without": joined(queries[phrase.tally.rose], f"-{bracketed(wording.query)}"),
         "side": "b" if phrase.tally.rose else "a",
         "rate_a": sum(found[0]) / len(found[0]),
         "rate_b": sum(found[1]) / len(found[1]),
@@ -79,13 +84,15 @@ def describe(
             {
                 "low": stretch.low,
                 "high": stretch.high,
-                "query": step_term(stretch.low, stretch.high),
                 "sampled": len(stretch.sample),
                 "rate": sum(map(wording.is_in, stretch.sample)) / len(stretch.sample),
             }
             for stretch in stretches
         ],
-        "companions": [{"phrase": other.phrase, "query": other.query} for other in companions],
+        "companions": [
+            {"phrase": other.phrase, "query": joined(queries[2], other.query)}
+            for other in companions
+        ],
         "examples": _examples(wording, holders),
     }
 

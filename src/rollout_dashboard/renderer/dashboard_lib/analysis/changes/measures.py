@@ -28,7 +28,7 @@ _MEASURES: dict[str, _Value] = {
 
 def compare_measures(pairs: list[Pair], *, with_score: bool) -> list[dict[str, Any]]:
     """Score and length, and whichever others vary. `clear` marks a difference beyond chance."""
-    measures = []
+    measures: list[dict[str, Any]] = []
     for name, value in _MEASURES.items():
         means = [(_mean(a, value), _mean(b, value)) for a, b in pairs]
         known = [(a, b) for a, b in means if a is not None and b is not None]

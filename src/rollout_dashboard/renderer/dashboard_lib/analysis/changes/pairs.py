@@ -12,9 +12,9 @@ from typing import Any
 
 from ...index.selection import Selection
 
-_MOST_ROLLOUTS = 1_500  # a side
+_MOST_ROLLOUTS = 1_000  # a side
 _FEWEST_ROLLOUTS = 100
-_CHARACTERS = 2_100_000  # a side: what can be read and counted in about a second
+_CHARACTERS = 1_800_000  # a side: what can be read and counted in about a second
 _PLENTY_OF_PAIRS = 300
 _MOST_SIBLINGS = 8
 
@@ -47,9 +47,9 @@ def plan_pairs(a: Selection, b: Selection, rng: random.Random) -> Plan:
     pairs = rng.sample(pairs, min(wanted, len(pairs)))
     siblings = min(_MOST_SIBLINGS, wanted // max(1, len(pairs)))
     drawn = [_draw(_rowids(first), _rowids(second), siblings, rng) for first, second in pairs]
-    longest = 4 * _CHARACTERS // max(1, sum(len(half) for half, _ in drawn))
-    if mean_chars * wanted > _CHARACTERS * 1.5:
-        longest //= 4
+    longest = _CHARACTERS // max(1, sum(len(half) for half, _ in drawn))
+    if mean_chars <= longest * 1.1:  # most fit, so there is room for the few that are long
+        longest *= 4
     return Plan(drawn, matched_on, (size_a, size_b), shared, longest)
 
 

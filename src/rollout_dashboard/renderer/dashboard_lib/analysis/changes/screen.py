@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from .documents import Documents
 from .evidence import FEWEST_PAIRS, Cuts, cuts_for, effect, sign_test
@@ -13,11 +12,13 @@ from .tokens import BREAK
 
 _LONGEST_SEED = 4
 _FEW_SEEDS = 200
+_RAREST_OF_MANY = 12  # documents: in a large sample, anything rarer could not even be a lead
 
 
 def screen(documents: Documents) -> tuple[list[str], Cuts]:
     """The seeds of phrases, the likeliest first, and the cuts that trying them all calls for."""
-    grams = _common_grams(documents.texts)
+    fewest = max(FEWEST_PAIRS, min(_RAREST_OF_MANY, documents.pair_count // 20))
+    grams = _common_grams(documents.texts, fewest)
     up, down = documents.count_votes(grams)
     cast = {gram: up[gram] + down[gram] for gram in up.keys() | down.keys()}
     cuts = cuts_for(cast.values(), documents.pair_count)
@@ -51,19 +52,20 @@ def screen(documents: Documents) -> tuple[list[str], Cuts]:
     return sorted(leaning, key=rank), cuts
 
 
-def _common_grams(texts: list[str]) -> list[set[str]]:
+def _common_grams(texts: list[str], fewest: int) -> list[set[str]]:
     """Each document's runs of tokens that enough others share. Only common runs are lengthened."""
     found: list[set[str]] = [set() for _ in texts]
-    starts: list[Iterable[int]] = [range(len(text)) for text in texts]
+    runs: list[Sequence[str]] = list(texts)
+    ends: list[Sequence[int]] = [range(1, len(text) + 1) for text in texts]
     for size in range(1, _LONGEST_SEED + 1):
-        grams = [
-            [text[at : at + size] for at in ats] for text, ats in zip(texts, starts, strict=True)
-        ]
-        counts = Counter(itertools.chain.from_iterable(map(set, grams)))
-        common = {gram for gram, count in counts.items() if count >= FEWEST_PAIRS} - {BREAK}
-        for number, own in enumerate(grams):
-            found[number] |= common.intersection(own)
-            live = list(itertools.compress(starts[number], map(common.__contains__, own)))
-            gaps = map(operator.sub, live[1:], live)
-            starts[number] = list(itertools.compress(live, map((1).__eq__, gaps)))
+        counts = Counter(itertools.chain.from_iterable(map(set, runs)))
+        common = {run: run for run, count in counts.items() if count >= fewest and run[-1] != BREAK}
+        for number, text in enumerate(texts):
+            known = list(map(common.get, runs[number]))  # one string for all its occurrences
+            found[number].update(filter(None, known))
+            if size < _LONGEST_SEED:
+                # A run can be common only if the runs that it begins and ends with both are.
+                live = list(itertools.compress(ends[number], known))
+                ends[number] = longer = [b for a, b in itertools.pairwise(live) if a + 1 == b]
+                runs[number] = [text[end - size - 1 : end] for end in longer]
     return found

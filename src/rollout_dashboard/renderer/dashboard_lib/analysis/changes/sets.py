@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import bisect
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...index.query import QueryError, parse_query
 from ...index.selection import Selection
-from ..narrowing import joined, source_term, step_term, steps_by_source, training
+from ...question import Question
+from ...run import Run
+from ..narrowing import bracketed, joined, source_term, step_term, steps_by_source, training
 from ..shifts import find_shifts
 from .contrast import Side, contrast, unanswered
-
-if TYPE_CHECKING:
-    from ...question import Question
-    from ...run import Run
 
 _FEWEST_STEPS_AROUND = 3
 
@@ -71,7 +69,7 @@ def _with_curves(
 ) -> dict[str, Any]:
     """`scope` is where phrases are followed over steps; None means wherever either set is."""
     if scope is None:
-        scope = f"({sides[0].query} ) OR ({sides[1].query} )"
+        scope = " OR ".join(bracketed(side.query) for side in sides)
     with run.select(question, sides[0].query) as a:
         if not a.complete:
             return unanswered(a, "")
@@ -79,9 +77,18 @@ def _with_curves(
             if not b.complete:
                 return unanswered(b, "")
             with run.select(question, scope) as whole:
-                key = "contrast", sides, split_by_score, a.where, b.where, a.version, b.version
+                key = (
+                    "contrast",
+                    sides,
+                    scope,
+                    split_by_score,
+                    a.where,
+                    b.where,
+                    a.version,
+                    b.version,
+                )
                 answer = whole.remembered(
-                    key, lambda: contrast(sides, a, b, whole, split_by_score=split_by_score)
+                    key, lambda: contrast(sides, scope, a, b, whole, split_by_score=split_by_score)
                 )
                 return {**answer, **whole.status, "query": scope}
 
@@ -93,8 +100,8 @@ def _given(scope: str, a: str, b: str) -> tuple[Side, Side]:
         except QueryError as error:
             raise QueryError(f"In query {name}: {error}", error.position) from None
     return (
-        Side("A" if a else "the rest", joined(scope, a or f"-({b} )")),
-        Side("B" if b else "the rest", joined(scope, b or f"-({a} )")),
+        Side("A" if a else "the rest", joined(scope, a or f"-{bracketed(b)}")),
+        Side("B" if b else "the rest", joined(scope, b or f"-{bracketed(a)}")),
     )
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
-from ...rollout import Message, is_policy, message_texts
+from ...rollout import Message, is_policy
 
 BREAK = "\0"  # between lines and messages: no phrase spans one
 _TOOL = "\0tool "
@@ -41,10 +43,10 @@ class Vocabulary(dict[str, str]):
         """What the model wrote, with a token for each tool call. Long text keeps its two ends."""
         parts: list[tuple[str, str]] = []  # a text, or a tool's name
         for message in filter(is_policy, messages):
-            for part, text in message_texts(message):
-                # A call's first line is its tool's name, which would be found twice.
-                parts.append((text.partition("\n")[2] if part == "call" else text, ""))
-            parts += (("", call["name"]) for call in message.get("tool_calls", ()))
+            parts += (message.get("reasoning", ""), ""), (message["content"], "")
+            for call in message.get("tool_calls", ()):
+                values = () if call.get("inline") else _values(call["arguments"])
+                parts += ("", call["name"]), ("\n".join(values), "")
         excess = sum(len(text) for text, _ in parts) - longest
         start, stop = (longest // 2, longest // 2 + excess) if excess > 0 else (0, 0)
         codes = []
@@ -64,6 +66,15 @@ class Vocabulary(dict[str, str]):
         """The tool's name, if these codes stand for a call."""
         token = self._tokens[ord(codes[0])]
         return token.removeprefix(_TOOL) if token.startswith(_TOOL) else None
+
+
+def _values(arguments: Any) -> Iterator[str]:
+    """The names of arguments come with the tool, and would report its use a second time."""
+    if isinstance(arguments, (dict, list)):
+        for inner in arguments.values() if isinstance(arguments, dict) else arguments:
+            yield from _values(inner)
+    elif arguments is not None:
+        yield str(arguments)
 
 
 def is_word(token: str) -> bool:

@@ -3,11 +3,12 @@
 import { follow, run } from "../api.js";
 import { lineChart } from "../chart.js";
 import { fill, h, refill, useStyles } from "../dom.js";
-import { count, number, percent, score } from "../format.js";
+import { count, percent, score } from "../format.js";
 import { FLAGS, empty, failure, link, partial, stat } from "../parts.js";
 import { and, sourceScopes, stepTerm, term } from "../query.js";
 import { go, toRollouts } from "../state.js";
 import { table } from "../table.js";
+import { rounded } from "./analyses/rounded.js";
 import { scope, scopeSwitch } from "./analyses/scope.js";
 import { distribution } from "./health/distribution.js";
 
@@ -34,14 +35,14 @@ const VITALS = [
     name: "characters",
     title: "Mean characters written",
     value: (figures) => figures.chars_mean,
-    format: (value) => (value !== null && value < 100 ? number(value) : count(value)),
+    format: rounded,
     sort: "-chars",
   },
   {
     name: "turns",
     title: "Mean turns",
     value: (f) => f.turns_mean,
-    format: number,
+    format: rounded,
     sort: "-turns",
   },
   .../** @type {Flag[]} */ (Object.keys(FLAGS)).map((flag) => ({

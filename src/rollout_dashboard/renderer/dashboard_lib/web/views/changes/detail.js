@@ -27,7 +27,7 @@ export function mountDetail(root, signal) {
   /** Each is the complete answer to a query. */
   const exact = /** @type {Record<"found" | "among", {q: string, stats: Stats} | null>} */ ({});
   const queries = {
-    found: () => and(shown?.answer.query, shown?.finding.query),
+    found: () => shown?.finding.query_all ?? "",
     among: () => shown?.answer.query ?? "",
   };
   const names = /** @type {("found" | "among")[]} */ (["found", "among"]);
@@ -107,16 +107,18 @@ function evidence(answer, finding) {
   const { side, score_with, score_without, companions, pairs_for, pairs_against, p } = finding;
   const richer = answer[side];
   const holders = finding[`query_${side}`];
-  const others = and(richer.query, `-(${finding.query} )`);
   const scores = score_with !== null &&
     score_without !== null && [
       link(toRollouts(holders, { layout: "list" }), `${score(score_with)} with it`),
       ", ",
-      link(toRollouts(others, { layout: "list" }), `${score(score_without)} without`),
+      link(
+        toRollouts(finding.query_without, { layout: "list" }),
+        `${score(score_without)} without`,
+      ),
       h("span.muted", `, within ${richer.label}`),
     ];
   const company = companions.map(({ phrase, query }) =>
-    h("div", link(toRollouts(and(answer.query, query)), phraseText({ kind: "text", phrase }))),
+    h("div", link(toRollouts(query, { layout: "list" }), phraseText({ kind: "text", phrase }))),
   );
   const chance = p < 1e-15 ? "p < 1e-15" : `p = ${p.toExponential(0)}`;
   const votes = `${plural(pairs_for, "pair")} for, ${count(pairs_against)} against`;

@@ -3,9 +3,10 @@
 import { can, follow, run } from "../../api.js";
 import { lineChart } from "../../chart.js";
 import { fill, h, refill } from "../../dom.js";
-import { count, score } from "../../format.js";
+import { score } from "../../format.js";
 import { link } from "../../parts.js";
 import { go, onState, state } from "../../state.js";
+import { rounded } from "../analyses/rounded.js";
 import { scope } from "../analyses/scope.js";
 
 /** @import { Shift } from "./types.js" */
@@ -13,7 +14,7 @@ import { scope } from "../analyses/scope.js";
 
 const CURVES = [
   { measure: "score", title: "Mean score", format: score },
-  { measure: "length", title: "Mean length", format: count },
+  { measure: "length", title: "Mean length", format: rounded },
 ];
 
 /** @param {number} step */

@@ -1,10 +1,11 @@
 /** The two sets, their figures, and how they were compared. */
 
 import { h } from "../../dom.js";
-import { count, number, percent, plural, score } from "../../format.js";
+import { count, percent, plural, score } from "../../format.js";
 import { FLAGS, link } from "../../parts.js";
-import { and } from "../../query.js";
+import { and, fieldValue } from "../../query.js";
 import { toRollouts } from "../../state.js";
+import { rounded } from "../analyses/rounded.js";
 
 /** @import { Contrast, Measure, Side } from "./types.js" */
 
@@ -19,7 +20,7 @@ const MATCHED_ON = {
 const SORTS = { score: "-score", length: "-chars", turns: "-turns" };
 
 /** @param {Contrast} answer */
-export function summary({ a, b, measures }) {
+export function summary({ a, b, measures, query }) {
   const shown = measures.filter(({ name, clear }) => clear || ["score", "length"].includes(name));
   const headings = shown.map(({ name, clear }) => {
     const title = `In the sample. ${clear ? "A clear difference" : "Within chance"}.`;
@@ -29,10 +30,15 @@ export function summary({ a, b, measures }) {
   return h(
     "table",
     { "aria-label": "The two sets" },
-    h("tr", h("td"), h("th.num", { scope: "col" }, "rollouts"), headings),
+    h(
+      "tr",
+      h("td.source.ellipsis", fieldValue(query, "source")),
+      h("th.num", { scope: "col" }, "rollouts"),
+      headings,
+    ),
     sideRow(a, "a", shown),
     sideRow(b, "b", shown),
-    h("tr.verdicts", h("td"), h("td"), verdicts),
+    h("tr.verdicts", h("td.num", { colspan: 2 }, "in the sample:"), verdicts),
   );
 }
 
@@ -57,11 +63,6 @@ function sideRow({ label, query, steps, rollouts }, which, measures) {
     h("td.num", link(toRollouts(query), count(rollouts))),
     cells,
   );
-}
-
-/** @param {number} value */
-function rounded(value) {
-  return value >= 100 ? count(value) : number(Number(value.toPrecision(3)));
 }
 
 /** @param {Contrast} answer */

@@ -9,6 +9,8 @@
  * @property {string} query
  * @property {string} query_a
  * @property {string} query_b
+ * @property {string} query_all within all that was compared
+ * @property {string} query_without within the set that has more of it
  * @property {"a" | "b"} side the set that has more of it
  * @property {number} rate_a
  * @property {number} rate_b

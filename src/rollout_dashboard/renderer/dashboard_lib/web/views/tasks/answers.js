@@ -20,7 +20,7 @@ import { scope } from "../analyses/scope.js";
  * @property {number} size
  * @property {number | null} score_mean
  * @property {Row[]} rollouts the one whose text is given comes first
- * @property {string} text
+ * @property {{kind: string, text: string}[]} parts
  */
 
 /** @typedef {Progress & {task: string, query: string, prompt: string, total: number, visits: Visit[]}} Answers */
@@ -75,8 +75,9 @@ export function mountAnswers(root, signal) {
 }
 
 /** @param {Visit} visit */
-function visitRow({ source, step, query, size, score_mean, rollouts, text }) {
+function visitRow({ source, step, query, size, score_mean, rollouts, parts }) {
   const [shown] = rollouts;
+  const said = parts.map(({ kind, text }) => h("p", { class: `is-${kind}` }, text));
   const squares = rollouts.map((row) =>
     scoreSquare(row, { href: href(toRollout(row.key, null, query)), title: score(row.score) }),
   );
@@ -89,7 +90,7 @@ function visitRow({ source, step, query, size, score_mean, rollouts, text }) {
       size > 1 && h("div.squares", squares),
       size > 1 && h("span.muted", `${plural(size, "rollout")}, mean ${score(score_mean)}`),
     ),
-    h("div.answer", { tabindex: 0 }, text || h("span.muted", "(no model text)")),
+    h("div.answer", said.length ? said : h("span.muted", "(no model text)")),
     h(
       "div.about",
       h("span.num", scoreChip(shown.score), " ", link(toRollout(shown.key, null, query), "Open")),

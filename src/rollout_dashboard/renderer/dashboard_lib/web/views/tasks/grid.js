@@ -36,6 +36,8 @@ import { scope, scopeSwitch } from "../analyses/scope.js";
 
 const PAGE = 50;
 const MOST_LABELS = 8;
+/** What a task is called when the run gives it no name. */
+const PROMPT_HASH = /^[0-9a-f]{12}$/;
 const KINDS = [
   ["never", "never solved", "No rollout reached the bar"],
   ["always", "always solved", "Every scored rollout reached the bar"],
@@ -165,7 +167,8 @@ function heading({ columns, axis }) {
  * @param {Tasks} answer
  */
 function row({ task, query, prompt, scored, solved, change, kind, score_mean, cells }, answer) {
-  const label = prompt ? [prompt, " ", h("span.muted", task)] : task;
+  const texts = prompt && PROMPT_HASH.test(task) ? [prompt] : [task, prompt].filter(Boolean);
+  const label = texts.map((text, at) => h("span.ellipsis", { class: at > 0 && "muted" }, text));
   const name = link({ task }, label);
   name.classList.add("ellipsis", "name");
   name.title = `${task}\n${prompt}`;

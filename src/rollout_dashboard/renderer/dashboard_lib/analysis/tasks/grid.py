@@ -1,29 +1,28 @@
-"""Each task's scores over training, and one task's answers lined up across steps."""
+"""Each task's scores over training: never solved, always solved, improved or regressed."""
 
 from __future__ import annotations
 
 import collections
 import math
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..index.query import QueryError, quote
-from ..index.schema import UNIFORM, scalar
-from ..index.selection import Selection
-from ..manifest import suggestion
-from ..rollout import Rollout, is_policy, model_texts
-from .narrowing import joined, source_term, step_ranges, step_term, steps_by_source, training
-
-if TYPE_CHECKING:
-    from ..question import Question
-    from ..run import Run
+from ...index.query import QueryError, quote
+from ...index.schema import UNIFORM, scalar
+from ...index.selection import Selection
+from ...manifest import suggestion
+from ..narrowing import joined, source_term, step_ranges, step_term, steps_by_source, training
+from ...question import Question
+from ...run import Run
 
 # `flat` cuts across the others: a task that is never solved is often flat too.
 KINDS = ("never", "always", "improved", "regressed", "mixed", "unscored", "flat")
-_MOST_COLUMNS, _MOST_SIBLINGS, _LONGEST_ANSWER, _LONGEST_PROMPT = 48, 32, 3_000, 6_000
+_MOST_COLUMNS = 48
+_SOLVED = 0.6  # above a half, which format or partial credit alone often earns
 _SMALLEST_TREND, _TREND_ERRORS = 0.25, 2.0
-_ORDERS = {
+_ORDERS: dict[str, Callable[[_Task], float | None]] = {
     "score": lambda task: task.score_mean,
     "change": lambda task: task.change,
     "rollouts": lambda task: task.rollouts,
@@ -78,7 +77,7 @@ def tasks(run: Run, question: Question) -> dict[str, Any]:
 
 
 def _solved_at(chosen: Selection, given: str) -> float:
-    """By default, half way up the scores; penalties below zero do not lower the bar."""
+    """By default most of the way up the scores; penalties below zero do not lower the bar."""
     if given:
         try:
             if math.isfinite(bar := float(given)):
@@ -87,15 +86,16 @@ def _solved_at(chosen: Selection, given: str) -> float:
             pass
         raise QueryError(f"solved is {given!r}. Give the least score that counts as solved.")
 
-    def halfway() -> float:
+    def most_of_the_way() -> float:
         sources = f"SELECT DISTINCT source FROM rollouts r WHERE {chosen.where}"
         sql = f"SELECT min(score), max(score) FROM rollouts WHERE source IN ({sources})"
         low, high = chosen.query(sql).fetchone()
         if low == high:
-            return float(high / 2 if high and high > 0 else 0.5)
-        return float(f"{((max(low, 0) if high > 0 else low) + high) / 2:.6g}")
+            return float(high) if high and high > 0 else 1.0
+        floor = max(low, 0) if high > 0 else low
+        return float(f"{floor + _SOLVED * (high - floor):.4g}")
 
-    return chosen.remembered("solved at", halfway)
+    return chosen.remembered("solved at", most_of_the_way)
 
 
 def _survey(
@@ -149,7 +149,8 @@ def _trend(scored: array[float], solved: array[float]) -> tuple[float | None, bo
     change, share = solved_late / late - solved_early / early, (solved_early + solved_late)
     share /= early + late
     error = math.sqrt(share * (1 - share) * (1 / early + 1 / late))
-    return change, abs(change) >= max(_SMALLEST_TREND, _TREND_ERRORS * error)
+    return change, abs(change) >= max(_SOLVED = 0.6  # above a half, which format or partial credit alone often earns
+_SMALLEST_TREND, _TREND_ERRORS * error)
 
 
 def _listed(found: list[_Task], kind: str, sort: str) -> list[_Task]:
@@ -211,63 +212,3 @@ def _rows(
         }
         for task in page
     ]
-
-
-def task(run: Run, question: Question) -> dict[str, Any]:
-    """A page of one task's visits, each with its rollouts and the text of the best or worst."""
-    name, pick = question.text("task"), question.text("pick") or "best"
-    if not name or pick not in ("best", "worst"):
-        raise QueryError("Give task=NAME, and pick=best or pick=worst.")
-    offset, limit = question.integer("offset", 0, 10**9), question.integer("limit", 30, 100)
-    query = joined(question.query, f"task:{quote(name)}")
-    with run.select(question, query) as chosen:
-        sources = chosen.source_names()
-        visits = chosen.query(
-            f"SELECT source, step, count(*), avg(score) FROM rollouts r WHERE {chosen.where}"
-            " GROUP BY source, step ORDER BY step, source"
-        ).fetchall()
-        shown, prompt = [], ""
-        for source, step, count, mean in visits[offset : offset + limit]:
-            rowids = _ranked(chosen, source, step, "DESC" if pick == "best" else "ASC")
-            rollout = chosen.loader.load(rowids[0])
-            prompt = prompt or _prompt(rollout)
-            text = "\n\n".join(model_texts(rollout.messages)) if rollout else ""
-            terms = source_term(sources[source]) if len(sources) > 1 else "", step_term(step, step)
-            shown.append(
-                {
-                    "source": sources[source],
-                    "step": step,
-                    "query": joined(query, *terms),
-                    "size": count,
-                    "score_mean": mean,
-                    "rollouts": chosen.rows(rowids),
-                    "text": _both_ends(text, _LONGEST_ANSWER),
-                }
-            )
-        about = {"task": name, "query": query, "prompt": _both_ends(prompt, _LONGEST_PROMPT)}
-        return {**chosen.status, **about, "total": len(visits), "visits": shown}
-
-
-def _ranked(chosen: Selection, source: int, step: float | None, direction: str) -> list[int]:
-    sql = f"""
-        SELECT rowid FROM rollouts r WHERE {chosen.where} AND source = :source AND step IS :step
-        ORDER BY score IS NULL, score {direction}, rowid LIMIT {_MOST_SIBLINGS}"""
-    return [rowid for (rowid,) in chosen.query(sql, source=source, step=step)]
-
-
-def _prompt(rollout: Rollout | None) -> str:
-    """The last thing that the model was told before it first spoke."""
-    prompt = ""
-    for message in rollout.messages if rollout else ():
-        if is_policy(message):
-            break
-        if message["role"] == "user" or not prompt:
-            prompt = message["content"]
-    return prompt
-
-
-def _both_ends(text: str, most: int) -> str:
-    if len(text) <= most:
-        return text
-    half = most // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
