@@ -81,3 +81,14 @@ def test_a_note_marks_the_list_and_opens_the_notes_tab(page, training, serve, vi
     assert len(download.value.path().read_text().splitlines()) == 2
     page.get_by_role("link", name="odd one · 1").click()
     reading("s4g1r2")
+
+
+def test_an_axis_never_repeats_a_label(page, run, serve, visit):
+    rows = [{"step": n, "noise": 8 + n * 1e-7, "ratio": 1 + n * 1e-5} for n in range(1, 6)]
+    write_jsonl(run / "metrics.jsonl", rows)
+    write_manifest(run, metrics={"file": "metrics.jsonl"})
+    visit(serve(run))
+    expect(page.locator("path.line")).to_have_count(2)
+    for chart in page.locator(".chart").all():
+        labels = chart.locator("text[text-anchor=end]").all_text_contents()
+        assert len(set(labels)) == len(labels) > 1

@@ -32,7 +32,8 @@ export function extent(values) {
  * @param {number} [shortest] the least stride
  */
 export function ticks([low, high], wanted, shortest = 0) {
-  if (high - low <= 1e-9 * Math.abs(high)) {
+  // Trainers log single-precision floats, whose last digits are noise.
+  if (high - low <= 1e-6 * Math.abs(high)) {
     [low, high] = low === 0 ? [0, 1] : [Math.min(0, low), Math.max(0, high)];
   }
   const rough = (high - low) / Math.max(1, wanted);

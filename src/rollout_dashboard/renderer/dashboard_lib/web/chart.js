@@ -31,6 +31,7 @@ import { hideTip, showTip } from "./tooltip.js";
  */
 
 const MARGIN = { left: 42, right: 12, top: 7, bottom: 18 };
+const DIGIT_WIDTH = 6.5;
 const MOST_DOTS = 40;
 const LEAST_TICK_GAP = 18;
 
@@ -61,7 +62,7 @@ export function lineChart(options) {
     const lines = options.series.map((series, index) => line(series, index, plot));
     const marks = options.marks?.map((mark) => marker(mark, plot));
     const selection = options.selection && band(options.selection, plot);
-    fill(picture, axes(options, plot), selection, lines, marks, overlay);
+    fill(picture, axes(plot), selection, lines, marks, overlay);
   }
 
   /** @param {number | null} x */
@@ -176,18 +177,20 @@ export function sparkline(values, { label, width = 96, height = 22, range, color
  * @param {ChartOptions} options
  * @param {number} width
  */
-function layOut({ series, height = 160, zero }, width) {
+function layOut({ series, height = 160, zero, format = number }, width) {
   const xs = [...new Set(series.flatMap((one) => one.x))].sort((a, b) => a - b);
-  const [left, right] = [MARGIN.left, width - MARGIN.right];
   const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
   const yRange = extent([zero ? 0 : null, ...series.flatMap((one) => one.y)]);
-  const yTicks = ticks(yRange, Math.max(2, Math.floor((bottom - top) / 34)));
+  const allTicks = ticks(yRange, Math.max(2, Math.floor((bottom - top) / 34)));
+  const yTicks = thinned(allTicks, (bottom - top) / LEAST_TICK_GAP);
+  const yLabels = tickLabels(yTicks, format);
+  const widest = Math.max(...yLabels.map((label) => label.length)) * DIGIT_WIDTH;
+  const [left, right] = [Math.max(MARGIN.left, widest + 6), width - MARGIN.right];
   const [first, last] = extent(xs);
   const xTicks = ticks([first, last], (right - left) / 80, xs.every(Number.isInteger) ? 1 : 0);
   const inner = [left + 6, right - 6];
   return {
-    ...{ xs, left, right, top, bottom },
-    yTicks: thinned(yTicks, (bottom - top) / LEAST_TICK_GAP),
+    ...{ xs, left, right, top, bottom, yTicks, yLabels },
     xTicks: first === last ? xs : xTicks.filter((tick) => tick >= first && tick <= last),
     x: scale([first, last], inner),
     xAt: scale(inner, [first, last]),
@@ -198,16 +201,23 @@ function layOut({ series, height = 160, zero }, width) {
 /** @typedef {ReturnType<typeof layOut>} Plot */
 
 /**
- * @param {ChartOptions} options
- * @param {Plot} plot
+ * Short labels, unless shortening would make two the same.
+ * @param {number[]} values
+ * @param {(value: number) => string} format
  */
-function axes({ format = number }, { x, y, xTicks, yTicks, left, right, bottom }) {
-  /** @param {number} tick */
-  const yText = (tick) => (Math.abs(tick) >= 1e4 && Math.abs(tick) < 1e15 ? compact : format)(tick);
+function tickLabels(values, format) {
+  const labels = values.map((value) =>
+    (Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? compact : format)(value),
+  );
+  return new Set(labels).size === labels.length ? labels : values.map(String);
+}
+
+/** @param {Plot} plot */
+function axes({ x, y, xTicks, yTicks, yLabels, left, right, bottom }) {
   return [
-    yTicks.map((tick) => [
+    yTicks.map((tick, at) => [
       svg("line.grid", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
-      svg("text", { x: left - 5, y: y(tick) + 3.5, "text-anchor": "end" }, yText(tick)),
+      svg("text", { x: left - 5, y: y(tick) + 3.5, "text-anchor": "end" }, yLabels[at]),
     ]),
     xTicks.map((tick) =>
       svg("text", { x: x(tick), y: bottom + 14, "text-anchor": "middle" }, number(tick)),

@@ -124,7 +124,8 @@ function flatRow(row, openKey) {
     sorted === "chars" && plural(row.chars, "character"),
     (sorted === "turns" || row.turns > 2) && plural(row.turns, "turn"),
   ];
-  const where = [...place(row), row.id ?? (row.group !== null && groupName(row.group))];
+  const [step, source] = place(row);
+  const where = [step, row.id ?? (row.group !== null && groupName(row.group)), source];
   return rolloutLink(
     row,
     "rollout-row",
@@ -136,7 +137,12 @@ function flatRow(row, openKey) {
       marks(row),
       h("span.row-figure", figures.find(Boolean)),
     ),
-    h("span.row-preview", snippetText(row)),
+    // The prompt shows only where a short answer leaves it a line.
+    h(
+      "span.row-text",
+      h("span.row-preview", snippetText(row)),
+      h("span.ellipsis.muted", row.prompt),
+    ),
   );
 }
 
