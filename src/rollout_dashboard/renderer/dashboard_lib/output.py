@@ -18,7 +18,7 @@ def to_json(value: Any, indent: int | None = None) -> str:
     options: dict[str, Any] = {"ensure_ascii": False, "allow_nan": False, "indent": indent}
     try:
         text = json.dumps(value, **options)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         text = json.dumps(jsonable(value), **options)
     return text if text.isascii() else _UNSAFE_IN_JSON.sub(_escape, text)
 

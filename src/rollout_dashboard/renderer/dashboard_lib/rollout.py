@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, TypedDict
 
+from . import limits
+
 
 class _ToolCallBase(TypedDict):
     id: str | None
@@ -72,14 +74,16 @@ def message_texts(message: Message) -> Iterator[tuple[str, str]]:
             yield "call", "\n".join([call["name"], *_leaves(call["arguments"])])
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def _leaves(value: Any, depth: int = 0) -> Iterator[str]:
+    if depth > limits.NESTING:
+        return
     if isinstance(value, dict):
         for name, inner in value.items():
             yield str(name)
-            yield from _leaves(inner)
+            yield from _leaves(inner, depth + 1)
     elif isinstance(value, list):
         for inner in value:
-            yield from _leaves(inner)
+            yield from _leaves(inner, depth + 1)
     elif value is not None:
         yield str(value)
 
@@ -112,14 +116,19 @@ def prompt_digest(messages: list[Message]) -> str | None:
 LONGEST_NUMBER_LIST = 64
 
 
-def jsonable(value: Any, *, brief: bool = False) -> Any:
+def jsonable(value: Any, *, brief: bool = False, depth: int = 0) -> Any:
     """A copy that strict JSON can hold. With `brief`, token arrays become a count."""
+    if depth > limits.NESTING:
+        return "[nested too deeply; see the raw record]"
+    depth += 1
     if isinstance(value, dict):
-        return {str(name): jsonable(inner, brief=brief) for name, inner in value.items()}
+        return {
+            str(name): jsonable(inner, brief=brief, depth=depth) for name, inner in value.items()
+        }
     if isinstance(value, (list, tuple)):
         if brief and len(value) > LONGEST_NUMBER_LIST and isinstance(value[-1], (int, float)):
             return f"[{len(value)} values; see the raw record]"
-        return [jsonable(inner, brief=brief) for inner in value]
+        return [jsonable(inner, brief=brief, depth=depth) for inner in value]
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     if value is None or isinstance(value, (str, int, float)):

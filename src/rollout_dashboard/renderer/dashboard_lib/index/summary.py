@@ -45,9 +45,10 @@ def summarise(rollout: Rollout) -> tuple[int, int, int, str, str, list[str]]:
             extra_chars, extra_flags = _beyond_content(message, tools)
             chars, flags = chars + extra_chars, flags | extra_flags
     for message in reversed(turns):
-        if message.get("variant") != "rejected" and (preview := _preview(message)):
+        is_aside = "thread" in message or message.get("variant") == "rejected"
+        if not is_aside and (preview := _preview(message)):
             break
-    if not preview:
+    if not preview and not (preview := next(filter(None, map(_preview, reversed(turns))), "")):
         flags |= _EMPTY
     if len(turns) >= _LOOP_REPEATS and _repeats_a_turn(turns):
         flags |= _LOOPING

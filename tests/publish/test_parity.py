@@ -1,0 +1,123 @@
+"""One table of questions, put to the server and to a published site."""
+
+import pytest
+
+from rollout_dashboard.demo.grpo import write_grpo_run
+from rollout_dashboard.demo.tracer import write_tracer_tree
+from samples import SOURCE, record, write_known_run
+from static_host import ask, hosting
+from support import Server, dash, write_jsonl, write_manifest
+
+CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"cmd": "rm -rf build"}'}}
+AGENT = [
+    {"role": "system", "content": "Be careful."},
+    {"role": "user", "content": "Clean up."},
+    {"role": "assistant", "content": "", "reasoning_content": "ponder", "tool_calls": [CALL]},
+    {"role": "tool", "content": "removed", "tool_call_id": "c"},
+    {"role": "assistant", "content": "<think>muse</think>Done."},
+]
+EVALS = [
+    record("agent", reward=None, step=3, messages=AGENT, error="timeout", labels=["x", "y"]),
+    record("foreign", 'ÉCOLE 函数 a<b "hi" f(x)', 0.5, None, "Big Group", ok=True, info={"n": 2}),
+    *(record(f"w{n}", reward=n % 7, step=9, group="wide") for n in range(70)),
+]
+QUERIES = [
+    *("", "skip", "SKIP tests", '"the tests"', "-answer", "école", "函数", "a<b", "f(x)"),
+    *('"\\"hi\\""', "in:model question", "in:user question", "in:model build", "in:tool removed"),
+    *("in:reasoning muse ponder", "in:reasoning done", "step:2", "step:1..2 skip", "step:..1"),
+    *("step:none", "-step:2", "score<0.5", "score>=1 step>2", "advantage>0", "turns>=2"),
+    *("chars>20", "source:eval*", 'source:"Eval set"', "-source:Train", "group:A", 'group:"A"'),
+    *('group:"Big Group"', "id:2b*", "id:w1*", "tool:bash", "-tool:bash step:3", "meta.level:2"),
+    *("meta.level>1", "meta.level:none", "meta.labels:y", "meta.ok:true", "meta.info.n:2"),
+    *("meta.reward:0.5", "is:error", "is:unscored", "is:uniform", "is:starred", "tag:keep"),
+]
+SORTS = ["step", "-score", "advantage", "-chars", "id", "-group", "source", "-meta.level"]
+
+
+@pytest.fixture(scope="module")
+def both(tmp_path_factory, browser):
+    """A function that gives a question's two answers."""
+    scratch = tmp_path_factory.mktemp("parity")
+    run = write_known_run(scratch / "run")
+    write_jsonl(run / "eval.jsonl", EVALS)
+    write_jsonl(run / "metrics.jsonl", [{"step": n, "loss": n / 3} for n in range(4)])
+    sources = SOURCE, {**SOURCE, "name": "Eval set", "glob": "eval.jsonl"}
+    write_manifest(run, *sources, metrics={"file": "metrics.jsonl"}, config={"values": {"lr": 1}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(scratch / "cache"))
+        with Server.serving(run) as server, hosting(scratch / "site") as url:
+            key = server.get("rollouts", q="id:2b0")["rollouts"][0]["key"]
+            server.post("notes", {"key": key, "starred": True, "add_tags": ["keep"], "text": "Hm."})
+            dash("publish", run, "--out", scratch / "site")
+            page = browser.new_page()
+            page.goto(url)
+            yield lambda route, **params: (server.get(route, **params), ask(page, route, **params))
+            page.close()
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_queries(both, query):
+    for route in "rollouts", "groups":
+        local, published = both(route, q=query, limit=100)
+        assert published == local
+
+
+@pytest.mark.parametrize(
+    ("route", "sort"),
+    [*(("rollouts", s) for s in SORTS), *(("groups", s) for s in ("score", "-spread", "group"))],
+)
+def test_sorting_and_paging(both, route, sort):
+    local, published = both(route, q="score>0", sort=sort, offset=2, limit=60)
+    assert published == local
+
+
+@pytest.mark.parametrize(
+    "route", ["stats", "distribution", "tasks", "shifts", "changes", "rewarded"]
+)
+@pytest.mark.parametrize("query", ["", 'source:"Train"'])
+def test_figures(both, route, query):
+    local, published = both(route, q=query)
+    assert published == local
+
+
+def test_context_notes_and_one_rollout(both):
+    for route, params in [("metrics", {}), ("series", {"name": "loss"}), ("config", {})]:
+        local, published = both(route, **params)
+        assert published == local
+    local, published = both("notes")
+    assert published == local
+    local, published = both(f"rollouts/{local['notes'][0]['key']}", q="the")
+    del local["text_hash"]
+    assert published == local
+
+
+@pytest.mark.parametrize(
+    ("route", "params"),
+    [
+        ("rollouts", {"q": "skip OR answer"}),
+        ("rollouts", {"q": "/sk.p/"}),
+        ("stats", {"q": "skip"}),
+        ("changes", {"a": "step:0", "b": "step:3"}),
+    ],
+)
+def test_what_needs_the_server_says_so(both, route, params):
+    assert "needs the dashboard's server" in both(route, **params)[1]["message"]
+
+
+@pytest.mark.parametrize("write_sample", [write_grpo_run, write_tracer_tree])
+def test_every_view_of_a_published_site_works(run, tmp_path, page, write_sample):
+    write_sample(run)
+    dash("publish", run, "--out", tmp_path / "site")
+    with hosting(tmp_path / "site") as url:
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(url + "#view=rollouts")
+        page.wait_for_selector(".message")
+        tabs = page.locator("[data-slot=tabs] a")
+        assert tabs.count() >= 4
+        for number in range(tabs.count()):
+            tabs.nth(number).click()
+            page.wait_for_load_state("networkidle")
+            page.wait_for_function("() => document.querySelector('main').innerText.length > 60")
+            assert "needs the dashboard's server" not in page.inner_text("main")
+        assert all(address.startswith((url, "data:")) for address in asked)
