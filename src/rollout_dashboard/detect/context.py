@@ -10,7 +10,6 @@ from typing import Any
 from ..renderer.dashboard_lib.context.config import read_config
 from ..renderer.dashboard_lib.context.metrics import describe_metrics
 from ..renderer.dashboard_lib.context.rows import step_rank
-from ..renderer.dashboard_lib.files.containers import Container
 from ..renderer.dashboard_lib.files.record import Unreadable
 from .examine import Verdict
 from .families import directory_template
@@ -59,7 +58,7 @@ def _metrics_tier(verdict: Verdict) -> int | None:
     family, sample = verdict.family, verdict.sample
     if family.stem == "trainer_state":
         return 0
-    if family.extension in _LOGS and sample.container is not Container.LINES:
+    if family.extension in _LOGS:
         return 3 if family.stem == "orchestrator" else 4
     if not sample.records:
         return None
@@ -88,6 +87,9 @@ def _size(path: Path) -> int:
 def choose_config(root: Path, unread: list[Verdict], preferred: list[str]) -> dict[str, Any] | None:
     by_path = {verdict.family.files[-1]: verdict for verdict in unread}
     ranks = {path: rank for path in by_path if (rank := _config_rank(path)) is not None}
+    for path, rank in ranks.items():
+        if rank[0] < 2:
+            by_path[path].reason = "settings too; only one config is shown"
     last_resort = None
     for path in [*preferred, *sorted(ranks, key=lambda path: ranks[path])[:_MOST_TRIED]]:
         is_named = path in preferred or ranks[path][0] < 3

@@ -13,11 +13,13 @@ from typing import Any
 from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.manifest import VERSION, parse_source
 from .context import choose_config, choose_metrics
+from .copies import drop_copies
 from .examine import Examiner, Verdict
 from .families import Family, group_files
 from .ignored import list_ignored, tfevents_patterns
+from .joins import add_joins
 from .layouts.base import Finding
-from .sources import drop_copies, entries_of, measure
+from .sources import entries_of, measure
 from .walk import Survey, Walk
 
 
@@ -46,6 +48,7 @@ def detect(path: Path, depth: int = 3) -> Detection:
                 verdict.readings, verdict.is_copy = [], True
                 verdict.reason = f"only {path.name} was asked for"
     drop_copies(verdicts)
+    add_joins(verdicts)
     links = [Family(link, [link]) for link in survey.links]
     sources = _layout_sources(survey, entries_of(verdicts, links, one_file=one_file))
     signals = {source["name"]: source.pop("signals", []) for source in sources}
@@ -71,7 +74,7 @@ def detect(path: Path, depth: int = 3) -> Detection:
         "rollout_sources": sources,
         **context,
         **{key: value for f in reversed(findings) for key, value in f.manifest.items()},
-        "ignored": list_ignored(survey, unread, used, depth),
+        "ignored": list_ignored(survey, verdicts, used, depth),
     }
     if survey.tfevents:
         manifest["tfevents"] = tfevents_patterns(survey)

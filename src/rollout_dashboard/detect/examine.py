@@ -11,6 +11,7 @@ from ..renderer.dashboard_lib import fieldpath
 from ..renderer.dashboard_lib.files.containers import Container
 from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.formats.fields import satisfies
+from ..renderer.dashboard_lib.formats.table import YAML_SUFFIXES
 from .families import Family, crowd_templates
 from .infer.names import words
 from .infer.reading import Reading, infer
@@ -123,6 +124,10 @@ class Examiner:
                 if merged.readings:
                     self._absorbed.update([verdict.family, *members])
                     return merged
+        if verdict.family.extension.startswith(".traj") and not verdict.family.has_slots:
+            # Only episodes are named so, and more will follow.
+            has_own_folder = verdict.family.template.split("/")[-2:-1] == [verdict.family.stem]
+            verdict.family = Family(templates[has_own_folder], verdict.family.files)
         return verdict
 
     def _is_like(self, family: Family, verdict: Verdict) -> bool:
@@ -163,7 +168,10 @@ def _merged(template: str, members: list[Family]) -> Family:
 
 
 def examine(tree: Tree, family: Family) -> Verdict:
-    if _SETTINGS_FILES.fullmatch(family.stem) or family.extension in (".yaml", ".yml", ".toml"):
+    is_for_settings = family.extension == ".toml" or (
+        family.extension in YAML_SUFFIXES and not OUTPUT_FILES & set(words(family.template))
+    )
+    if is_for_settings or _SETTINGS_FILES.fullmatch(family.stem):
         return Verdict(family, reason="settings or model files")
     sample = sample_files(tree.root, family.files)
     verdict = Verdict(family, sample)
@@ -181,7 +189,7 @@ def _read(verdict: Verdict, seen: Seen) -> None:
             verdict.framework = framework
             verdict.readings = [_known(framework, entry, sample) for entry in entries]
             return
-    if sample.container is Container.OTHER and not sample.problem:
+    if sample.container is Container.OTHER and not sample.problem and not sample.records:
         readings = page_reading(seen.tree, family) or text_reading(seen.tree, family)
     else:
         readings = infer(family, sample) if sample.records else []
@@ -191,9 +199,7 @@ def _read(verdict: Verdict, seen: Seen) -> None:
         verdict.reason = f"too little evidence of a model's text ({evidence}; {THRESHOLD} needed)"
     elif not sample.records:
         is_other = sample.container is Container.OTHER
-        verdict.reason = sample.problem or (
-            sample.container.value if is_other else "no records yet"
-        )
+        verdict.reason = sample.problem or ("holds no records" if is_other else "no records yet")
     else:
         names = ", ".join(sorted(sample.keys)[:8])
         verdict.reason = "no field holds a model's text" + (

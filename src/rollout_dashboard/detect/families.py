@@ -18,7 +18,7 @@ STEP, PART, BARE, ANY = "\x01", "\x02", "\x03", "\x04"
 _SLOT = re.compile("[\x01-\x04]")
 
 _STEPS = "(?:global_?)?step|iteration|iter|checkpoint|ckpt"
-_LOOSE_STEPS = "epoch|update|round"  # also settings, in the name of a run
+_LOOSE_STEPS = "epoch|update|round|cycle"  # also settings, in the name of a run
 _PARTS = (
     "shard|rank|part|chunk|worker|proc|process|gpu|node|of|batch|attempt|episode|ep|rollout|sample"
     "|traj|trajectory|trial|task|problem|question|game|example|item|group|instance"
@@ -154,10 +154,13 @@ def _name_templates(name: str) -> tuple[str, str]:
     stem, extension = split_extension(name)
     if stem.isdecimal() and len(stem) < 8:
         return BARE + extension, BARE + extension
-    sure = _named_slots(_STEP.sub(rf"\1{STEP}", stem))
+    strict = _STEP.sub(rf"\1{STEP}", stem)
+    sure = _named_slots(strict)
     guessed = re.sub(r"(?<=[\x01\x02][_-])\d{1,3}$", PART, _LAST_NUMBER.sub(BARE, sure))
     if _NAMES_A_VARIANT.search(guessed):
         guessed = sure
+    if _DIGIT.search(guessed):  # among other settings, `sample_100` is likelier a count
+        return strict + extension, guessed + extension
     return (guessed if _NAMES_OUTPUTS.search(guessed) else sure) + extension, guessed + extension
 
 

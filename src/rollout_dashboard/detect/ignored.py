@@ -16,17 +16,20 @@ _MOST_ALIKE = 6
 Ignored = list[dict[str, str]]
 
 
-def list_ignored(survey: Survey, unread: list[Verdict], used: set[str], depth: int) -> Ignored:
+def list_ignored(survey: Survey, verdicts: list[Verdict], used: set[str], depth: int) -> Ignored:
     reasons: dict[str, str] = {}
     deeper = f"below the depth limit of {depth}; use --depth {depth + 2} to look inside"
-    reasons |= {f"{path}/": deeper for path in _folded(survey.cut_off)}
+    read = [verdict.family.template for verdict in verdicts if verdict.readings]
+    holds_sources = {"/".join(template.split("/")[: depth + 1]) for template in read}
+    unseen = [path for path in survey.cut_off if directory_template(path) not in holds_sources]
+    reasons |= {f"{path}/": deeper for path in _folded(unseen)}
     reasons |= {f"{path}/": "cannot be read; check its permissions" for path in survey.unreadable}
     for finding in survey.findings.values():
         reasons |= finding.ignored
     alike: dict[str, list[str]] = defaultdict(list)
-    for verdict in unread:
+    for verdict in verdicts:
         family = verdict.family
-        if len(family.files) > 1 or family.files[0] not in used:
+        if not verdict.readings and (len(family.files) > 1 or family.files[0] not in used):
             is_charted = family.files[-1] in used
             reason = "earlier copies of the file that is read" if is_charted else verdict.reason
             alike[reason].append(family.pattern if family.has_slots else family.files[0])

@@ -119,11 +119,8 @@ def report(detection: Detection) -> str:
         lines += _aligned(_source_rows(source, root, detection.signals.get(source["name"], [])))
     lines.append("")
     metrics, config = manifest.get("metrics"), manifest.get("config")
-    lines.append(
-        f"Metrics: {root / metrics['file']} ({len(metrics['series'])} series by {metrics['x_axis']})"
-        if metrics
-        else "Metrics: none"
-    )
+    charted = metrics and f"{len(metrics['series'])} series by {metrics['x_axis']}"
+    lines.append(f"Metrics: {root / metrics['file']} ({charted})" if metrics else "Metrics: none")
     lines.append(f"Config: {root / config['file'] if config else 'none'}")
     ignored = _ignored(manifest)
     lines += ["", f"Ignored: {len(ignored) or 'nothing'}"]
@@ -141,7 +138,7 @@ def _source_rows(
     if source.get("n_rollouts"):
         yield "rollouts", f"about {source['n_rollouts']:,}"
     yield from (("signal", signal) for signal in signals)
-    chosen = {key: source[key] for key in ("exclude", "records", "where", "join") if key in source}
+    chosen: dict[str, Any] = {k: source.get(k) for k in ("exclude", "records", "where", "join")}
     chosen |= source.get("fields", {})
     if source["format"] in ("prompt_completion", "conversation_list", "raw_text", "turn_text"):
         chosen.setdefault("score", "none")

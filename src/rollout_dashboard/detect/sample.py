@@ -13,13 +13,15 @@ from typing import Any, TypeVar
 from ..renderer.dashboard_lib.files.containers import Container, is_seekable, read_records, sniff
 from ..renderer.dashboard_lib.files.lines import DECODER, LineReader, skip_line
 from ..renderer.dashboard_lib.files.record import Problem, Record, problem_from
-from ..renderer.dashboard_lib.files.streams import open_stored, open_utf8
+from ..renderer.dashboard_lib.files.streams import open_stored, open_utf8, without_compression
 from ..renderer.dashboard_lib.files.text import WINDOWS_FALLBACK
+from ..renderer.dashboard_lib.formats.table import YAML_SUFFIXES, yaml_records
 
 _RECORDS = 128
 _FEWEST_RECORDS = 3
 _BYTES = 1 << 19
 _DOCUMENT_BYTES = 2 << 20
+_YAML_BYTES = 1 << 18  # it is parsed whole, and slowly
 _PROBLEMS = 50
 _FILES, _SMALL_FILES = 3, 16
 _GAP = re.compile(r"[\s,:\ufeff]*")
@@ -33,7 +35,7 @@ class Sample:
 
     container: Container = Container.OTHER
     records: list[Any] = field(default_factory=list)
-    file_of: list[int] = field(default_factory=list)  # for each record
+    file_of: list[str] = field(default_factory=list)  # for each record
     is_one_document: bool = False  # each file is one record, which may hold many
     is_whole: bool = True  # no record of the sampled files was left unread
     bytes_covered: float = 0  # how much of the files, as stored, the records stand for
@@ -52,14 +54,15 @@ def spread(items: list[T], count: int) -> list[T]:
 
 
 def sample_files(root: Path, files: list[str]) -> Sample:
-    peeks = {file: _peek(root / file) for file in spread(files, _FILES)}
+    # Two neighbours, because the shards of one step may each hold a part of every group.
+    peeks = {file: _peek(root / file) for file in dict.fromkeys(files[:2] + spread(files, _FILES))}
     if all(len(peek.records) <= 1 and peek.bytes_covered < _BYTES / 4 for peek in peeks.values()):
         peeks = {f: peeks.get(f) or _peek(root / f) for f in spread(files, _SMALL_FILES)}
     filled = [peek for peek in peeks.values() if peek.records] or list(peeks.values())
     return Sample(
         container=filled[0].container,
         records=[record for peek in filled for record in peek.records],
-        file_of=[number for number, peek in enumerate(filled) for _ in peek.records],
+        file_of=[file for file, peek in peeks.items() for _ in peek.records],
         is_one_document=all(peek.is_one_document for peek in filled),
         is_whole=all(peek.is_whole for peek in filled),
         bytes_covered=sum(peek.bytes_covered for peek in filled),
@@ -72,7 +75,10 @@ def _peek(path: Path) -> Sample:
     try:
         size = peek.bytes_covered = path.stat().st_size
         peek.container = sniff(path)
-        if peek.container is Container.DOCUMENT:
+        if without_compression(path.name).lower().endswith(YAML_SUFFIXES):
+            peek.records = [r.value for r in yaml_records(path)] if size < _YAML_BYTES else []
+            peek.is_one_document = len(peek.records) == 1
+        elif peek.container is Container.DOCUMENT:
             _peek_document(path, peek)
         elif peek.container is not Container.OTHER:
             end = _take(read_records(path), peek)
@@ -146,7 +152,8 @@ def _value_so_far(text: str, at: int, depth: int = 0) -> tuple[Any, int | None]:
     except json.JSONDecodeError:
         if text[at : at + 1] not in ("{", "[") or depth > 12:
             return None, None
-    is_object, parts = text[at] == "{", []
+    is_object = text[at] == "{"
+    parts: list[Any] = []
     end: int | None = at + 1
     while end is not None:
         value, end = _value_so_far(text, _skip_gap(text, end), depth + 1)

@@ -33,7 +33,14 @@ _SETTINGS = vocabulary(
     " logprob top_logprob token token_id sampling_param generation_config vocab added_token"
     " added_token_decoder schema"
 )
+_NAMES_A_CONTAINER = re.compile(r"(s|list|metadata|info|extra)$", re.IGNORECASE)
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
+
+
+class Heading(str):
+    """The name of a column in a table whose rows are lists."""
+
+    place = 0
 
 
 def spell(path: Path) -> str:
@@ -42,6 +49,8 @@ def spell(path: Path) -> str:
     for token in path:
         if token in (Wild.ITEMS, Wild.ALL):
             text += token.value
+        elif isinstance(token, Heading):
+            text += f"[{token.place}]"
         else:
             text += "." + ("*" if token is Wild.VALUES else fieldpath.escape(str(token)))
     return text.removeprefix(".") or "$"
@@ -126,6 +135,11 @@ class Column:
         wordy = sum(text.count(" ", 0, 400) > 1 or not text.isascii() for text in self.texts)
         return self.length >= 12 and wordy * 2 > len(self.texts)
 
+    @property
+    def dotted(self) -> str:
+        """For notes, which do not know where the manifest's paths will start."""
+        return ".".join(self.names)
+
     def at(self, cell: Cell) -> Any:
         """The value that belongs with a cell of this or a deeper column."""
         return self.cells.get(cell[: 1 + len(self.levels)])
@@ -175,6 +189,8 @@ class Columns:
             column = self._by_path[path] = Column(path, self._file_name)
         if len(column.cells) >= _MOST_CELLS:
             return
+        if path and isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1]):
+            value = fieldpath.opened(value)
         column.cells[cell] = value
         if not isinstance(value, (dict, list)) or len(path) >= _DEEPEST:
             return
@@ -186,12 +202,24 @@ class Columns:
             if not _as_messages(value):
                 for number, item in enumerate(value[:most]):
                     self._add((*path, Wild.ITEMS), (*cell, number), item)
+        elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+            self._add_table((*path, "data"), cell, value["columns"], value["data"])
         elif self._is_map(path, value):
             for key, item in islice(value.items(), most):
                 self._add((*path, Wild.VALUES), (*cell, key), item)
         else:
             for key, item in islice(value.items(), _MOST_COLUMNS):
                 self._add((*path, str(key)), cell, item)
+
+    def _add_table(self, path: Path, cell: Cell, titles: list[Any], rows: list[Any]) -> None:
+        """As pandas and Weights & Biases store one."""
+        self._by_path.setdefault(path, Column(path, self._file_name)).cells[cell] = rows
+        for place, heading in enumerate(map(Heading, titles)):
+            heading.place = place
+            for number, row in enumerate(rows[:_ITEMS_OF_A_DOCUMENT]):
+                self._add(
+                    (*path, Wild.ITEMS, heading), (*cell, number), fieldpath.get(row, (place,))
+                )
 
     def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:
@@ -202,6 +230,9 @@ class Columns:
 def _as_messages(value: Any) -> list[Any] | None:
     if isinstance(value, str):
         value = decoded(value)
+    first = value[0] if isinstance(value, list) and value else value
+    if isinstance(first, dict) and first.keys() & {"response", "completion", "prediction"}:
+        return None  # a whole exchange that names its speaker
     if isinstance(value, dict):
         is_turn = is_message(value) and str(speaker_of(value)).lower() in ROLES
         return [value] if is_turn else None
@@ -222,12 +253,17 @@ def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
     if not any(shapes):
         is_uniform = len({type(item) for item in items}) == 1
         stems = {re.sub(r"\d+", "", key) for key in keys}
-        return numbered and is_uniform and (len(stems) == 1 or len(keys) >= 20)
+        are_many = len(stems) == 1 or len(keys) >= 20 or all(map(is_sentence, keys))
+        return numbered and is_uniform and are_many
     if len(keys) == 1:
         return numbered
     usual = max(shapes, key=shapes.count)
     alike = sum(len(shape & usual) * 2 > len(shape | usual) for shape in shapes)
     return alike >= 0.75 * len(shapes) or (numbered and all(shapes))
+
+
+def is_sentence(key: Any) -> bool:
+    return str(key).count(" ") > 3
 
 
 def _shape(item: Any) -> frozenset[str]:

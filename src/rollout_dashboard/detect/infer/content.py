@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.formats import templates
 from ...renderer.dashboard_lib.formats.values import to_number
 from ...renderer.dashboard_lib.rollout import Message
-from .columns import Cell, Column, Columns
+from .columns import Cell, Column, Columns, is_sentence
 from .names import OUTPUT_ROLES, PROMPT_WORDS, Role, phrase, vocabulary
 
 _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
@@ -27,7 +28,7 @@ class Content:
     output: Column
     # One rollout per item of these lists. A list of turns is not among them.
     levels: tuple[Path, ...]
-    fields: dict[str, Path | list[Path]]
+    fields: dict[str, Any]  # paths, lists of them, or specifications as written
     kind: str  # messages, pair, turn markers, template, named, ambiguous or unnamed
     prompt: Column | None = None
     qualifier: frozenset[str] = frozenset()  # what tells it from rival outputs in the record
@@ -89,6 +90,7 @@ def _whole_exchange(columns: Columns) -> Content | None:
             spoken,
             key=lambda c: (
                 c.role in (Role.JUDGEMENT, Role.PROMPT),
+                c.phrase not in ("message", "conversation"),
                 -sum(map(len, c.conversations)),
             ),
         )
@@ -232,7 +234,7 @@ def _completion(columns: Columns, output: Column) -> Content:
     kind = "named" if is_named else "ambiguous" if is_ambiguous else "unnamed"
     content = Content("prompt_completion", output, output.levels, {}, kind)
     if not is_named:
-        content.notes.append(f"Guessed that {output.spelled!r} is the model's text.")
+        content.notes.append(f"Guessed that {output.dotted!r} is the model's text.")
     near = columns.beside(output.levels)
     reasoning = _first(near, Role.REASONING, output, len(output.levels))
     if _is_list_of_turns(columns, output):
@@ -323,6 +325,10 @@ def _with_opening(columns: Columns, content: Content) -> Content:
         roles |= {m["role"] for messages in prompts[0].conversations for m in messages}
         if any(map(templates.find_template, prompts[0].texts[:3])):
             roles.add("system")
+    elif "user" not in roles:
+        for depth in range(len(content.levels)):
+            if all(is_sentence(cell[depth + 1]) for cell in content.cells):
+                content.fields["content_prompt"] = f"$keys[{depth}]"
     systems = (c for c in near if c.role is Role.SYSTEM and c.values and c.mostly(str, dict, list))
     if "system" not in roles and (system := next(systems, None)):
         content.fields["content_system"] = system.path

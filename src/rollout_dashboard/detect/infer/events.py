@@ -10,17 +10,16 @@ from ...renderer.dashboard_lib.formats.dialects import ROLES, is_message, speake
 from ...renderer.dashboard_lib.formats.event_stream import kind_of
 from ...renderer.dashboard_lib.formats.values import to_label, to_number
 from .columns import Columns
-from .content import Content
+from .content import find_content
 from .names import Role, phrase, vocabulary
 
 _EVENT = re.compile(r"rollout_\w+|episode_(start|end)|(assistant|user)_\w+|tool_(call|result)")
 # In order of preference.
-_EPISODE_IDS = tuple(
-    f"{owner}{suffix}"
-    for owner in ["rollout", "episode", "trajectory", "traj", "conversation", "conv", "dialogue", "dialog", "game"]
-    + ["session", "thread", "chat", "trace"]
-    for suffix in ("_id", "_uid", "_idx", "_index", "")
+_EPISODES = (
+    *("rollout", "episode", "trajectory", "traj", "conversation", "conv", "dialogue", "dialog"),
+    *("game", "session", "thread", "chat", "trace"),
 )
+_EPISODE_IDS = [name + end for name in _EPISODES for end in ("_id", "_uid", "_idx", "_index", "")]
 _TURN_NUMBERS = vocabulary("turn turn_idx turn_index turn_id turn_number turn_num")
 _ENVIRONMENT_STEPS = vocabulary("step t timestep step_idx step_id")
 
@@ -72,19 +71,23 @@ def episodes(rows: list[Row], key: str) -> list[Row]:
     return list(merged.values())
 
 
-def turn_fields(columns: Columns, content: Content) -> dict[str, Any]:
-    """Where each row keeps the model's turn, and what came before or after it."""
-    output = content.output
+def turn_fields(rows: list[Row], episode: str) -> dict[str, Any]:
+    """Where each row keeps the model's turn, and what came before or after it; if it does."""
+    columns = Columns(rows, "")
+    content = next(iter(find_content(columns)), None)
+    if content is None or content.kind != "named" or content.levels:
+        return {}
+    output, prompt = content.output, content.prompt
+    if output.conversations or (prompt and prompt.conversations):
+        return {}  # each row is a whole model call
     fields: dict[str, Any] = {"content_completion": output.path}
-    if content.prompt:
-        fields["content_turn_prompts"] = content.prompt.path
-    for column in columns.all:
-        if column.role is Role.OBSERVATION and column.is_text and not column.levels:
+    if prompt:
+        asked = {(to_label(rows[cell[0]].get(episode)), str(v)) for cell, v in prompt.cells.items()}
+        is_asked_once = len(asked) == len({label for label, _ in asked})
+        fields["content_prompt" if is_asked_once else "content_turn_prompts"] = prompt.path
+    for column in columns.beside(()):
+        if column.role is Role.OBSERVATION and column.is_text:
             comes_first = columns.all.index(column) < columns.all.index(output)
-            if comes_first and content.prompt and content.prompt.role is Role.PROMPT:
-                fields.setdefault("content_prompt", content.prompt.path)
-                fields["content_turn_prompts"] = column.path
-            else:
-                name = "content_turn_prompts" if comes_first else "content_observations"
-                fields.setdefault(name, column.path)
+            name = "content_turn_prompts" if comes_first else "content_observations"
+            fields.setdefault(name, column.path)
     return fields

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.formats.dialects import normalise
-from ...renderer.dashboard_lib.formats.values import step_in_name, to_label, to_number, to_step
+from ...renderer.dashboard_lib.formats.values import (
+    step_from_path,
+    step_in_name,
+    to_label,
+    to_number,
+    to_step,
+)
 from .columns import Cell, Column, Columns
 from .content import Content
 from .names import Role, phrase, vocabulary
@@ -46,8 +52,8 @@ class Labels:
 
 
 class Labeller:
-    def __init__(self, columns: Columns, content: Content, file_of: list[int]) -> None:
-        """`file_of` numbers the file that each sampled record came from."""
+    def __init__(self, columns: Columns, content: Content, file_of: list[str]) -> None:
+        """`file_of` has the file that each sampled record came from."""
         self._columns, self._content, self._file_of = columns, content, file_of
         self._cells = content.cells
         self._near = [c for c in columns.beside(content.levels) if c is not content.output]
@@ -59,7 +65,7 @@ class Labeller:
     def choose(self, *, path_has_step: bool, one_file_is_one_step: bool) -> Labels:
         self._choose_step(path_has_step)
         if not self._steps and one_file_is_one_step:
-            self._steps = {cell: self._file_of[cell[0]] for cell in self._cells}
+            self._steps = {cell: step_from_path(self._file_of[cell[0]]) for cell in self._cells}
         self._choose_group()
         self._choose_id()
         self._choose_extras()
@@ -75,6 +81,8 @@ class Labeller:
             paths = self._content.fields.get("content_prompt")
             parts = [self._columns.get(p) for p in paths] if isinstance(paths, list) else [prompt]
             return repr([part.at(cell) for part in parts if part])
+        if key := re.fullmatch(r"\$keys\[(\d)]", str(self._content.fields.get("content_prompt"))):
+            return str(cell[int(key[1]) + 1])
         value = output.at(cell)
         if output.conversations and isinstance(value, list):
             return repr(_opening_of(value)) if _opening_of(value) else None
@@ -115,30 +123,48 @@ class Labeller:
 
     def _choose_group(self) -> None:
         fields = self._labels.fields
-        problems = [column for column in self._scalars if _names_a_problem(column)]
-        problems.sort(key=lambda column: not _IDS & set(column.words))
-        task = next((column for column in problems if self._follows_prompt(column)), None)
-        if task:
-            fields["task"] = task.path
-        explicit = [c for name in _GROUPS for c in self._scalars if c.phrase == name]
-        bare = [c for name in _BARE_IDS for c in self._scalars if c.phrase == name]
         is_repeated = any(column.phrase in _REPEATS for column in self._scalars)
         prompts_repeat = self._repeats(self._prompts.get)
-        if explicit:
-            fields["group"] = explicit[0].path
+        task = self._task(prompts_are_fixed=prompts_repeat and not is_repeated)
+        if task:
+            fields["task"] = task.path
+        if explicit := next(self._named(_GROUPS), None):
+            fields["group"] = explicit.path
         elif task and (is_repeated or self._repeats(task.at)):
             fields["group"] = task.path
-        elif (enclosing := self._enclosing_record()) is not None:
+        elif shared := next(filter(self._is_shared_id, self._named(_BARE_IDS)), None):
+            fields["group"] = shared.path
+        elif enclosing := self._enclosing_record():
             fields["group"] = enclosing
-        elif same := next(
-            (c for c in bare if self._repeats(c.at) and self._follows_prompt(c)), None
-        ):
-            fields["group"] = same.path
         elif prompts_repeat or (is_repeated and any(self._prompts.values())):
             fields["group_by_prompt"] = True
             self._labels.notes.append("No field names the group, so equal prompts are grouped.")
-        elif category := self._category():
+        elif category := next(filter(self._is_category, self._named(_CATEGORIES)), None):
             fields["group"] = category.path
+
+    def _named(self, names: tuple[str, ...]) -> Iterator[Column]:
+        return (column for name in names for column in self._scalars if column.phrase == name)
+
+    def _task(self, *, prompts_are_fixed: bool) -> Column | None:
+        """A simulated user words one task anew each time, so an id may outrank the prompt."""
+        problems = [column for column in self._scalars if _names_a_problem(column)]
+        for column in sorted(problems, key=lambda column: not _IDS & set(column.words)):
+            is_id = column.words[-1] == "id" and column.varies
+            if self._follows_prompt(column) or (is_id and not prompts_are_fixed):
+                return column
+        return None
+
+    def _is_shared_id(self, column: Column) -> bool:
+        """An `id` that names the problem. An `index` may as well number its samples."""
+        is_enclosing = len(column.levels) < len(self._content.levels)
+        is_meant = is_enclosing or any(self._prompts.values()) or "id" in column.phrase[-2:]
+        is_distinct = column.varies or len(set(self._prompts.values())) == 1
+        return (
+            is_meant and is_distinct and self._repeats(column.at) and self._follows_prompt(column)
+        )
+
+    def _is_category(self, column: Column) -> bool:
+        return column.mostly(str) and 2 <= len(set(column.texts)) <= len(self._cells) / 2
 
     def _repeats(self, key: Key) -> bool:
         """Whether rollouts of one step share a value more often than by accident."""
@@ -152,30 +178,22 @@ class Labeller:
         is_constant = len(values) == 1 and not _IDS & set(column.words)
         return len(pairs) <= 1.1 * len(values) and not is_constant
 
-    def _enclosing_record(self) -> Any:
-        """What names the list that holds one problem's samples, if there is such a list."""
-        levels, prompt = self._content.levels, self._content.prompt
+    def _enclosing_record(self) -> str | list[str] | None:
+        """What names the list that holds one problem's samples, where the prompt does not."""
+        levels = self._content.levels
         if not levels or max(self._columns.sizes(levels[-1]).values(), default=0) < 2:
             return None
-        siblings = {(cell[:-1], self._prompts[cell]) for cell in self._cells}
         holders = {cell[:-1] for cell in self._cells}
-        if len(siblings) > len(holders) or (len(holders) == 1 and prompt is None):
+        if any(self._prompts.values()):
             return None
-        for column in self._scalars:
-            if len(column.levels) == len(levels) - 1 and column.phrase in _BARE_IDS:
-                if len({(self._steps.get(c), column.at(c)) for c in self._cells}) == len(holders):
-                    return column.path
-        if len(levels) > 1 and levels[-2][-1] is Wild.VALUES:
-            return f"$keys[{len(levels) - 2}]"
+        is_whole_file = len(holders) == len({self._file_of[cell[0]] for cell in self._cells})
+        if is_whole_file and len(levels) == 1:
+            return None
+        if len(levels) == 2 and levels[0][-1] is Wild.VALUES and len(self._columns.records) == 1:
+            return None if self._steps else "$keys[0]"
+        if len(levels) == 1 and len(holders) == len(set(self._steps.values())):
+            return None  # each list is a step's
         return ["$position", *(f"$keys[{n}]" for n in range(len(levels) - 1))]
-
-    def _category(self) -> Column | None:
-        for name in _CATEGORIES:
-            for column in self._scalars:
-                if column.phrase == name and column.mostly(str):
-                    if 2 <= len(set(column.texts)) <= len(self._cells) / 2:
-                        return column
-        return None
 
     def _choose_id(self) -> None:
         levels = self._content.levels
@@ -189,7 +207,7 @@ class Labeller:
             column
             for column in self._scalars
             if column.words[-1:] in (("id",), ("uid",), ("uuid",)) or column.phrase in _BARE_IDS
-            if column.phrase not in _GROUPS and "model" not in column.words
+            if column.phrase not in _GROUPS and not {"model", "1", "2"} & set(column.words)
             if len(column.levels) == len(levels) or len(column.cells) == len(self._cells)
             if (column.varies or len(self._cells) == 1) and is_unique(column)
         ]

@@ -31,7 +31,6 @@ class Reading:
     rollouts: int  # in the sampled records
     notes: list[str] = field(default_factory=list)
     name: str = ""  # tells it from other readings of the same files
-    framework: str | None = None
     is_episode: bool = False  # a file is one rollout, or one problem's samples
     outputs: list[Any] = field(default_factory=list)  # the first few, to recognise a copy
 
@@ -53,7 +52,8 @@ def _reading(family: Family, sample: Sample, columns: Columns, content: Content)
         score = find_score(columns, content.levels, content.qualifier)
     fields, notes = _labelled(family, sample.file_of, columns, content)
     fields = content.fields | ({"score": score.path} if score else {}) | fields
-    prefix = _records_path(content, fields) if sample.is_one_document else ()
+    is_streamed = sample.is_one_document and sample.container is Container.DOCUMENT
+    prefix = _records_path(content, fields) if is_streamed else ()
     entry: dict[str, Any] = {"format": content.format}
     if prefix:
         entry["records"] = spell(prefix)
@@ -82,21 +82,21 @@ def _has_many_prompts(content: Content) -> bool:
 
 
 def _labelled(
-    family: Family, file_of: list[int], columns: Columns, content: Content
+    family: Family, file_of: list[str], columns: Columns, content: Content
 ) -> tuple[dict[str, Any], list[str]]:
     has_many = len(content.cells) > len(set(file_of))
     may_be_steps = family.has_bare_number and has_many and _has_many_problems(content, file_of)
     labels = Labeller(columns, content, file_of).choose(
         path_has_step=family.has_step, one_file_is_one_step=family.has_step or may_be_steps
     )
-    if may_be_steps and "step" not in labels.fields and not family.has_step:
-        if labels.prompts_recur or family.numbers_are_spaced:
-            labels.fields["step_from_path"] = True
-            labels.notes.append("Guessed that the number in each path is the training step.")
+    has_step = "step" in labels.fields or family.has_step
+    if may_be_steps and not has_step and (labels.prompts_recur or family.numbers_are_spaced):
+        labels.fields["step_from_path"] = True
+        labels.notes.append("Guessed that the number in each path is the training step.")
     return labels.fields, labels.notes
 
 
-def _has_many_problems(content: Content, file_of: list[int]) -> bool:
+def _has_many_problems(content: Content, file_of: list[str]) -> bool:
     return len(file_of) > len(set(file_of)) or _has_many_prompts(content)
 
 
@@ -195,19 +195,11 @@ def _spread_over_rows(family: Family, sample: Sample, rows: list[events.Row]) ->
         return _event_stream(family, sample, rows, key, signal, {})
     key = events.episode_key(rows)
     turn = key and events.turn_number(rows, key)
-    if not key or not turn:
+    if not key or not turn or not (fields := events.turn_fields(rows, key)):
         return None
-    contents = find_content(Columns(rows, family.stem))
-    if not contents or contents[0].kind != "named" or contents[0].levels:
-        return None
-    return _event_stream(
-        family,
-        sample,
-        [{name: value for name, value in row.items() if name != turn} for row in rows],
-        key,
-        Signal(3, f"one turn per record, numbered by {turn}"),
-        events.turn_fields(Columns(rows, family.stem), contents[0]),
-    )
+    rows = [{name: value for name, value in row.items() if name != turn} for row in rows]
+    signal = Signal(3, f"one turn per record, numbered by {turn}")
+    return _event_stream(family, sample, rows, key, signal, fields)
 
 
 def _array_of_messages(family: Family, sample: Sample, signal: Signal) -> Reading:
@@ -233,7 +225,7 @@ def _event_stream(
     )
     marker = columns.get((key or "",)) or Column((), family.stem)
     content = Content("event_stream", marker, (), {}, "messages", columns.get(("prompt",)))
-    labels, notes = _labelled(family, [0] * len(merged), columns, content)
+    labels, notes = _labelled(family, [family.files[0]] * len(merged), columns, content)
     score = find_score(columns, ())
     is_typed = any(kind_of(row) == "rollout_start" for row in rows)
     if "group" not in labels and is_typed and columns.get(("task",)):
@@ -247,6 +239,8 @@ def _event_stream(
         "format": "event_stream",
         "fields": fields if turn_fields else {"content": "events", **fields},
     }
+    if turn_fields and "score" in fields:
+        notes.append("The score is the sum over an episode's rows.")
     is_episode = key is None or (len(merged) == len(set(sample.file_of)) and sample.is_whole)
     signals = [signal, *path_signals(family.files[0])]
     return Reading(entry, signals, len(merged), notes, is_episode=is_episode and not is_typed)

@@ -48,19 +48,22 @@ def find_score(
     near = columns.beside(levels)
     if qualifier:
         near = [c for c in near if qualifier <= {w for name in c.names for w in words(name)}]
+    if not any(column.conversations for column in near):
+        # Beside a lone answer, a `success` that is always true says that the request went through.
+        near = [c for c in near if c.phrase != "success" or c.varies or c.values[:1] != [True]]
     ranks = {c: rank for c in near if (rank := _rank(c, qualifier)) is not None and _is_score(c)}
     if not ranks:
         return _per_turn_rewards(columns, levels) or _unnamed(near, len(levels))
     best = min(ranks, key=lambda c: (-len(c.levels), ranks[c], len(c.path), not c.varies))
     if best.mostly(dict) and not any(key in best.values[0] for key in TOTAL_KEYS):
-        return Score(best.path, f"The score is the sum of the parts of {best.spelled!r}.")
+        return Score(best.path, f"The score is the sum of the parts of {best.dotted!r}.")
     if ranks[best] < len(_EXACT):
         return Score(best.path)
     parts = [c for c in ranks if "reward" in c.words and c.path[:-1] == best.path[:-1]]
     if len(parts) > 1 and not _TOTALS & set(best.words) and "max" not in best.words:
         note = "No total is stored, so the score is the unweighted sum of the reward fields."
         return Score([column.path for column in parts], note)
-    return Score(best.path, f"Guessed that {best.spelled!r} is the score.")
+    return Score(best.path, f"Guessed that {best.dotted!r} is the score.")
 
 
 def _rank(column: Column, qualifier: frozenset[str]) -> int | None:
@@ -131,7 +134,7 @@ def _unnamed(near: list[Column], depth: int) -> Score | None:
                 found.append(column)
     if len(found) != 1:
         return None
-    note = f"Guessed that {found[0].spelled!r} is the score: it is the only varying fraction."
+    note = f"Guessed that {found[0].dotted!r} is the score: it is the only varying fraction."
     return Score(found[0].path, note, is_named=False)
 
 

@@ -34,7 +34,8 @@ def _entries(seen: Seen) -> list[dict[str, Any]]:
 FRAMEWORK = Framework(
     "prime-rl",
     _entries,
-    r"/step_\d+/(?:train|eval)(?:_rollouts[^/]*|/\w+/traces)\.jsonl$|/stream/\d+\.jsonl$",
+    r"/step_\d+/(?:train|eval)(?:_rollouts[^/]*|/\w+/traces)\.jsonl$"
+    r"|/(?:stream|annotations/\w+)/\d+\.jsonl$|/annotations/\w+\.index\.jsonl$",
     companions={
         r"(^|/)effective/traces\.jsonl": "repeats the part of all/ that was trained on",
         r"(^|/)live/": "parts of traces that are still running",

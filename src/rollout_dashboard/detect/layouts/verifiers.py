@@ -42,4 +42,6 @@ def _entries(seen: Seen) -> list[dict[str, Any]]:
     return [results_entry(seen)] if is_results and is_own and has_examples else []
 
 
-FRAMEWORK = Framework("verifiers", _entries, r"/evals/.*/results\.jsonl$|/traces\.jsonl$")
+FRAMEWORK = Framework(
+    "verifiers", _entries, r"/evals/.*/(?:results\.jsonl|metadata\.json)$|/traces\.jsonl$"
+)

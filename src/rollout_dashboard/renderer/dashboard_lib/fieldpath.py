@@ -6,13 +6,18 @@ samples[]       each item in turn: one rollout per item
 answers.*       each value of an object in turn
 turns[:].text   every item at once, as a list
 $               the record itself
+
+A path also leads into a list or object that is stored as text, as in a CSV cell.
 """
 
 from __future__ import annotations
 
+import ast
+import json
 import re
 from collections.abc import Iterator
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 
@@ -27,6 +32,8 @@ Path = tuple[Token, ...]
 Binding = tuple[str | int, ...]  # the item or key that each `[]` or `*` stands for
 
 _TOKEN = re.compile(r"\[(-?\d+|:|)\]|((?:\\.|[^.\[\\]|\[(?!(?:-?\d+|:|)\]))+)")
+_OPENING = re.compile(r"""\s*(\[\s*[-\d"'\[{TFNtfn]|\{\s*["'])""")
+_LONGEST_PYTHON_LITERAL = 4 << 20
 
 
 def parse(text: str) -> Path:
@@ -70,7 +77,7 @@ def step_into(value: Any, path: Path) -> tuple[str | None, Path]:
 def get(value: Any, path: Path, binding: Binding = ()) -> Any:
     """The value at a path, or None. A wildcard that `binding` does not cover gives a list."""
     while path and value is not None:
-        token, rest = path[0], path[1:]
+        token, rest, value = path[0], path[1:], opened(value)
         if isinstance(token, Wild):
             if token is Wild.ALL or not binding:
                 return [get(inner, rest, binding) for _, inner in children(value)]
@@ -97,11 +104,30 @@ def bindings(value: Any, path: Path) -> Iterator[Binding]:
 
 def children(value: Any) -> list[tuple[Any, Any]]:
     """A container's (key, value) pairs. A lone value counts as a list of one."""
+    value = opened(value)
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, list):
         return list(enumerate(value))
     return [] if value is None else [(0, value)]
+
+
+def opened(value: Any) -> Any:
+    """The list or object that a JSON or Python text spells; anything else as it is."""
+    return _literal(value) if type(value) is str and _OPENING.match(value) else value
+
+
+@lru_cache(maxsize=8)  # each of a record's samples asks again
+def _literal(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        value = ast.literal_eval(text.strip()) if len(text) < _LONGEST_PYTHON_LITERAL else text
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value if isinstance(value, (list, dict)) else text
 
 
 def _child(value: Any, key: str | int) -> Any:

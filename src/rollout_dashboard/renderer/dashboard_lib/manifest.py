@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -80,6 +81,12 @@ class Source:
     unique: Any = None
     join: dict[str, str] | None = None
     entry: dict[str, Any] = field(default_factory=dict)  # as written
+
+    def joined_file(self, path: str) -> str | None:
+        """The file that completes the records of the one at `path`."""
+        if self.join and "beside" in self.join:
+            return posixpath.join(posixpath.dirname(path), self.join["beside"])
+        return self.join["file"] if self.join else None
 
 
 @dataclass(frozen=True)
@@ -198,8 +205,12 @@ def _parse_join(join: Any, where: str) -> dict[str, str] | None:
     if not join:
         return None
     _expect(join, dict, where)
-    _expect(join.get("on"), str, f"{where}.on")
-    return {"file": _inside_run(join.get("file"), f"{where}.file"), "on": join["on"]}
+    place = "beside" if "beside" in join else "file"
+    parsed = {place: _inside_run(join.get(place), f"{where}.{place}")}
+    if place == "file" or "on" in join:
+        _expect(join.get("on"), str, f"{where}.on")
+        parsed["on"] = join["on"]
+    return parsed
 
 
 def _reject_typos(entry: dict[str, Any], known: Iterable[str], where: str) -> None:

@@ -46,8 +46,10 @@ Converter = Callable[[Record], list[Rollout]]
 
 def files_of(tree: Tree, source: Source) -> Iterable[Unit | Problem]:
     """One unit per matching file."""
-    shared = (source.join["file"],) if source.join else ()
-    return [Unit(path, (path, *shared)) for path in tree.glob(source.patterns, source.exclude)]
+    return [
+        Unit(path, (path, joined) if (joined := source.joined_file(path)) else (path,))
+        for path in tree.glob(source.patterns, source.exclude)
+    ]
 
 
 @dataclass(frozen=True)

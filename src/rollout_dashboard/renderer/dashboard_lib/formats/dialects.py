@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from typing import Any
 
+from ..fieldpath import opened
 from ..files.lines import DECODER
 from ..rollout import Message, ToolCall
 from .markup import recognise_markup
@@ -19,13 +19,12 @@ _ROLE_NAMES = {
 }
 ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
 ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
-TEXT_KEYS = ("content", "value", "text", "parts", "message", "utterance")
+TEXT_KEYS = ("content", "value", "text", "parts", "message", "utterance", "prompt")
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _CALL_TYPES = ("function_call", "tool_use", "tool_call", "server_tool_use", "custom_tool_call")
 _RESULT_TYPES = ("function_call_output", "tool_result", "custom_tool_call_output")
 _ITEM_TYPES = (*_CALL_TYPES, *_RESULT_TYPES, "reasoning")
 _STORED_AS_TEXT = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
-_LONGEST_PYTHON_LITERAL = 4 << 20
 
 
 def is_message(value: Any) -> bool:
@@ -50,16 +49,7 @@ def is_conversation(value: Any) -> bool:
 
 def decoded(text: str) -> Any:
     """The object or list of objects that a JSON or Python string spells; else the string."""
-    if _STORED_AS_TEXT.match(text):
-        try:
-            return DECODER.decode(text)
-        except (ValueError, RecursionError):
-            pass
-        try:
-            return ast.literal_eval(text.strip()) if len(text) < _LONGEST_PYTHON_LITERAL else text
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            pass
-    return text
+    return opened(text) if _STORED_AS_TEXT.match(text) else text
 
 
 def normalise(items: list[Any], default_role: str = "assistant") -> list[Message]:

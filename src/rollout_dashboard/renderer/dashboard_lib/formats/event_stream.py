@@ -125,7 +125,7 @@ class _Assembler:
             meta["unfinished"] = True
         rollout = Rollout(episode.position, messages, meta=meta, raw=episode.events)
         self._fields.label(rollout, record)
-        if "content_completion" in self._fields.get:
+        if self._fields.get.keys() >= {"content_completion", "score"}:
             scores = [self._value("score", event) for event in episode.events]
             rollout.score, rollout.meta["turn_scores"] = to_score(scores), scores
         yield rollout

@@ -32,7 +32,7 @@ class Fields:
     def __init__(self, root: Path, source: Source, path: str) -> None:
         self.source = source
         self._file = without_compression(path)
-        self._joined = _joined_records(root, source)
+        self._joined = _joined_records(root, source, path)
         specs = {name: spec for name, spec in source.fields.items() if not isinstance(spec, bool)}
         self.get: dict[str, Getter] = {name: self._compile(spec) for name, spec in specs.items()}
         self._where = [(self._compile(name), value) for name, value in source.where.items()]
@@ -176,14 +176,15 @@ class Fields:
         """Values that are about a record rather than in it."""
         file = PurePosixPath(self._file)
         parts = [*file.parts[:-1], file.stem]
-        join_key = fieldpath.parse(self.source.join["on"]) if self.source.join else ()
+        on = (self.source.join or {}).get("on")
+        join_key = fieldpath.parse(on) if on else None
         getters: dict[fieldpath.Token, Getter] = {
             "$path": lambda record, binding: parts,
             "$keys": lambda record, binding: [*record.keys, *binding],
             "$parent": lambda record, binding: record.parent,
             "$position": lambda record, binding: digest(f"{file}:{record.position}", 4),
             "$joined": lambda record, binding: self._joined.get(
-                to_label(fieldpath.get(record.value, join_key))
+                None if join_key is None else to_label(fieldpath.get(record.value, join_key))
             ),
         }
         return getters.get(name)
@@ -209,7 +210,7 @@ def field_names(value: dict[str, Any], depth: int = 2) -> Iterable[str]:
 def is_present(value: Any, path: fieldpath.Path, binding: Binding) -> bool:
     """Whether a path ends at, or runs into, an explicit null or empty list."""
     for length, token in enumerate(path):
-        holder = fieldpath.get(value, path[:length], binding)
+        holder = fieldpath.opened(fieldpath.get(value, path[:length], binding))
         if holder is None or holder == []:
             return length > 0
         if isinstance(token, str) and (
@@ -237,9 +238,13 @@ def _cut(text: str | None, spec: dict[str, str]) -> str | None:
     return text
 
 
-def _joined_records(root: Path, source: Source) -> dict[str | None, Any]:
-    if not source.join:
+def _joined_records(root: Path, source: Source, path: str) -> dict[str | None, Any]:
+    """The other file's records by their key. Without a key, its first record serves for all."""
+    file = source.joined_file(path)
+    if not source.join or not file:
         return {}
+    records = (r.value for r in read_records(root / file) if isinstance(r, Record))
+    if "on" not in source.join:
+        return {None: next(records, None)}
     key = fieldpath.parse(source.join["on"])
-    records = (r.value for r in read_records(root / source.join["file"]) if isinstance(r, Record))
     return {label: value for value in records if (label := to_label(fieldpath.get(value, key)))}

@@ -28,9 +28,12 @@ def leftovers(
             meta = _without(meta, path, binding) or {}
         if binding and sample_lists and isinstance(binding[0], int):
             size = len(fieldpath.children(fieldpath.get(value, sample_lists[0])))
-            for name, column in value.items():
-                if isinstance(column, list) and len(column) == size and meta.get(name) is column:
-                    meta[name] = column[binding[0]]
+            number = binding[0]
+            meta |= {
+                name: column[number]
+                for name, column in value.items()
+                if isinstance(column, list) and len(column) == size and meta.get(name) is column
+            }
         if record.parent:
             scalars = {k: v for k, v in record.parent.items() if not isinstance(v, (dict, list))}
             meta = scalars | meta

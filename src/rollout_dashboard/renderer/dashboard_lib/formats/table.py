@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..files.containers import Container, read_records, sniff
-from ..files.record import Problem, Record, problem_from
-from ..files.streams import read_text
+from ..files.record import POSITION_STRIDE, Problem, Record, problem_from
+from ..files.streams import read_text, without_compression
 from ..files.tree import Tree
 from ..manifest import Source
 from ..rollout import Rollout
 from .base import Converter, Item, RecordFormat, Unit, UnitFormat, files_of
+
+YAML_SUFFIXES = (".yaml", ".yml")
 
 # Modules are imported on first use, which keeps start-up and workers quick.
 MODULES = {
@@ -62,6 +64,9 @@ def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Probl
     if source.fields.get("content") == "$" and sniff(root / path) is Container.OTHER:
         yield Record(read_text(root / path), 0)
         return
+    if without_compression(path).lower().endswith(YAML_SUFFIXES):
+        yield from yaml_records(root / path)
+        return
     uses_parent = "$parent" in repr((source.fields, source.where, source.unique))
     found = False
     for record in read_records(root / path, source.records, whole_parents=uses_parent):
@@ -72,6 +77,15 @@ def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Probl
             f"Nothing is at {source.records!r} yet. If there should be, correct `records`.",
             waiting=True,
         )
+
+
+def yaml_records(path: Path) -> list[Record]:
+    """A list's items, or the whole document."""
+    from ..files.yaml import parse_yaml
+
+    value = parse_yaml(read_text(path))
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    return [Record(item, number * POSITION_STRIDE) for number, item in enumerate(items)]
 
 
 def converted(convert: Converter, record: Record | Problem) -> list[Rollout] | list[Problem]:

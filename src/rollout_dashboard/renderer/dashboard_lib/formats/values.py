@@ -16,7 +16,7 @@ _VERDICTS = {
 }
 TOTAL_KEYS = ("total", "total_reward", "score", "reward", "value", "overall")
 _GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
-_STEP_WORDS = r"global_?step|step|iteration|iter|update|round|checkpoint|ckpt|batch|epoch"
+_STEP_WORDS = r"global_?step|step|iteration|iter|update|round|cycle|checkpoint|ckpt|batch|epoch"
 _NAMED_STEP = re.compile(rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})", re.IGNORECASE)
 _DIGITS = re.compile(r"\d{1,15}")
 _LARGEST_STEP = 2**53

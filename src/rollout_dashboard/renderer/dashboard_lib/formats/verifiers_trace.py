@@ -69,7 +69,8 @@ def _build(record: Record, binding: Binding) -> Rollout:
     if not isinstance(episode, dict) or not episode.keys() & {"traces", "nodes"}:
         raise Unreadable("This record has neither `traces` nor `nodes`. Correct or delete it.")
     traces: list[Trace] = [episode] if "nodes" in episode else episode["traces"] or []
-    rollout, totals, rewards = Rollout(0, []), [], {}
+    rollout, totals = Rollout(0, []), []
+    rewards: dict[str, float] = {}
     for number, trace in enumerate(traces):
         agent = fieldpath.get(trace, ("agent", "name")) or f"agent {number + 1}"
         rollout.messages += _messages(trace, str(agent) if number else None)
@@ -80,7 +81,7 @@ def _build(record: Record, binding: Binding) -> Rollout:
     holders = [*traces[:1], episode]
     meta = rollout.meta = {k: v for h in holders for k, v in h.items() if k not in _BULKY}
     meta |= {"rewards": rewards} if rewards else {}
-    data = next(filter(None, (fieldpath.get(h, ("task", "data")) for h in holders)), {})
+    data = fieldpath.get(holders[0], ("task", "data")) or {}
     if data.get("answer") is not None:
         meta["reference"] = data["answer"]
     if not traces and isinstance(data.get("prompt"), str):
