@@ -89,7 +89,7 @@ def test_a_new_tool_is_found_once(run):
 
 def test_a_phrase_at_the_end_of_very_long_answers_is_found(run):
     def answer(rng, is_late):
-        return prose(rng) + "=" * 60_000 + "\n" + prose(rng) + HACK * is_late
+        return prose(rng) + "x" * 60_000 + "\n" + prose(rng) + HACK * is_late
 
     answer = changes(training_run(run, answer, steps=2, tasks=50, siblings=1))
     assert phrases(answer) == [HACK]

@@ -15,6 +15,7 @@ from .narrowing import training
 
 _MOST_SHIFTS = 3  # of each measure
 _SMALLEST_SHIFT = 0.1  # in standard deviations between groups
+_LONGER = 0.05  # the least change in length that is worth a look
 _ENOUGH_STEPS = 8  # to judge noise by how much neighbouring steps differ
 _MEDIAN_NORMAL_GAP = 0.954  # between two draws of a standard normal
 
@@ -39,7 +40,12 @@ def find_shifts(chosen: Selection) -> dict[str, Any]:
 
     def find() -> dict[str, Any]:
         curves = _curves(chosen)
-        found = [{"measure": name, **shift} for name in curves for shift in _shifts(curves[name])]
+        found = [
+            {"measure": name, **shift}
+            for name, curve in curves.items()
+            for shift in _shifts(curve)
+            if name == "score" or abs(shift["after"] - shift["before"]) >= _LONGER * shift["before"]
+        ]
         return {
             "shifts": sorted(found, key=lambda shift: shift["step"]),
             "curves": {

@@ -146,11 +146,10 @@ def _trend(scored: array[float], solved: array[float]) -> tuple[float | None, bo
     if not (early and late):
         return None, False
     solved_early, solved_late = sum(solved[:half]), sum(solved[-half:])
-    change, share = solved_late / late - solved_early / early, (solved_early + solved_late)
-    share /= early + late
+    change = solved_late / late - solved_early / early
+    share = (solved_early + solved_late) / (early + late)
     error = math.sqrt(share * (1 - share) * (1 / early + 1 / late))
-    return change, abs(change) >= max(_SOLVED = 0.6  # above a half, which format or partial credit alone often earns
-_SMALLEST_TREND, _TREND_ERRORS * error)
+    return change, abs(change) >= max(_SMALLEST_TREND, _TREND_ERRORS * error)
 
 
 def _listed(found: list[_Task], kind: str, sort: str) -> list[_Task]:
