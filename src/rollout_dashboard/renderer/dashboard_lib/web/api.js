@@ -11,6 +11,7 @@ export { address, can, get, post } from "./backend.js";
 
 const POLL_MS = 1200;
 const UNFINISHED_MS = 250;
+const LONGEST_REST_MS = 10_000;
 
 const events = new EventTarget();
 /** @type {Run} */
@@ -43,6 +44,7 @@ export function onRun(listener, signal) {
  */
 export async function watchRun(polled) {
   do {
+    const asked = performance.now();
     if (!document.hidden || !latest) {
       const [before, wasOut] = [latest, outage];
       try {
@@ -55,7 +57,8 @@ export async function watchRun(polled) {
       const changed = before?.version !== latest?.version || before?.complete !== latest?.complete;
       if (before && !outage && (changed || wasOut)) events.dispatchEvent(new Event("data"));
     }
-    await pause(latest?.complete === false && !outage ? 2 * UNFINISHED_MS : POLL_MS);
+    const isIndexing = latest?.complete === false && !outage;
+    await pause(isIndexing ? Math.max(2 * UNFINISHED_MS, restSince(asked)) : POLL_MS);
   } while (can.live || outage);
 }
 
@@ -123,8 +126,11 @@ export function keepFresh(signal, load) {
       // Most searches end within moments, so the first waits are short.
       for (let wait = 40; stale && !signal.aborted; wait = Math.min(2 * wait, UNFINISHED_MS)) {
         stale = false;
-        if (!(await load(signal))) stale = true;
-        if (stale) await pause(wait);
+        const asked = performance.now();
+        const isFinished = await load(signal);
+        const isChanging = stale || !latest.complete;
+        stale ||= !isFinished;
+        if (stale) await pause(Math.max(wait, isChanging ? restSince(asked) : 0));
       }
     } finally {
       busy = false;
@@ -137,6 +143,15 @@ export function keepFresh(signal, load) {
 /** Names one asker, so that the server can cancel the search that its next request supersedes. */
 export function clientId() {
   return Math.random().toString(36).slice(2, 10);
+}
+
+/**
+ * How long to leave the server alone after an answer. On a huge run each answer reads the whole
+ * index, and asking again at once would take the processor from the indexing.
+ * @param {number} asked
+ */
+function restSince(asked) {
+  return Math.min(LONGEST_REST_MS, 4 * (performance.now() - asked - UNFINISHED_MS / 2));
 }
 
 /** @param {number} milliseconds */

@@ -142,7 +142,9 @@ export function rolloutList(layout, params, report, signal) {
       if (moved !== null) draw(moved);
       if (wasComplete) unseen = Math.max(0, unseen + (moved ?? 0));
       tell();
-      if (!openKey || isFirst || (!wasComplete && !anchored)) await showOpen();
+      // A linked rollout may be among the last results, so it is sought again once all are in.
+      const isMissing = !anchored && openIndex === null && pages.status?.complete;
+      if (!openKey || isFirst || isMissing) await showOpen();
       wasComplete ||= Boolean(pages.status?.complete) && pages.total > 0;
     } catch (caught) {
       const refusal = /** @type {ApiError} */ (caught);
