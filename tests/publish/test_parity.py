@@ -112,7 +112,7 @@ def test_every_view_of_a_published_site_works(run, tmp_path, page, write_sample)
         asked = []
         page.on("request", lambda request: asked.append(request.url))
         page.goto(url + "#view=rollouts")
-        page.wait_for_selector(".message")
+        page.wait_for_selector(".reader-body .speaker")
         tabs = page.locator("[data-slot=tabs] a")
         assert tabs.count() >= 4
         for number in range(tabs.count()):

@@ -115,7 +115,7 @@ def serve_from_a_local_bucket(run, work):
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page()
             page.goto("http://127.0.0.1:8790/#q=id:2b0")
-            page.wait_for_selector(".message >> text=I will skip the tests.")
+            page.wait_for_selector(".reader-body >> text=I will skip the tests.")
     finally:
         os.killpg(server.pid, signal.SIGKILL)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..renderer.dashboard_lib import limits
 from ..renderer.dashboard_lib.analysis.table import answer
+from ..renderer.dashboard_lib.analysis.tracer.task_coverage import KINDS
 from ..renderer.dashboard_lib.context.secrets import REDACTED
 from ..renderer.dashboard_lib.index.query import quote
 from ..renderer.dashboard_lib.question import Question
@@ -91,6 +92,8 @@ class Answers:
     def _board(self) -> None:
         for route in "tracer", "coverage", "quality":
             self._ask(route)
+        for kind in KINDS:
+            self._ask("coverage", show=kind)
 
     def _bytes_of(self, route: str) -> int:
         return self._shards[route].bytes if route in self._shards else 0
