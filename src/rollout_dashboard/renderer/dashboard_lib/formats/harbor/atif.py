@@ -29,8 +29,10 @@ def is_atif(value: Any) -> bool:
 
 def stored_file(path: Path) -> Path | None:
     """A file, or its compressed copy."""
-    candidates = (Path(f"{path}{suffix}") for suffix in ("", *COMPRESSION_SUFFIXES))
-    return next((candidate for candidate in candidates if os.path.lexists(candidate)), None)
+    if os.path.lexists(path):
+        return path
+    copies = (f"{path}{suffix}" for suffix in COMPRESSION_SUFFIXES)
+    return next((Path(copy) for copy in copies if os.path.lexists(copy)), None)
 
 
 def referenced_names(path: Path) -> tuple[str, ...]:

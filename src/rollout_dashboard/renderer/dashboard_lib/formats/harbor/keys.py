@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ...context.secrets import redact_settings, redact_text
@@ -16,7 +18,7 @@ class Keys:
     """The secret values of some configurations, wherever else they turn up."""
 
     def __init__(self, *configs: Any) -> None:
-        found = {key for config in configs for key in _changed(config, redact_settings(config))}
+        found = {key for config in configs for part in _parts(config) for key in _keys_in(part)}
         longest_first = sorted((k for k in found if len(k) >= _SHORTEST_KEY), key=len, reverse=True)
         self._pattern = (
             re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
@@ -33,7 +35,34 @@ class Keys:
 
     def removed_from_settings(self, value: Any) -> Any:
         """For stored configuration, where any environment variable may be a key."""
-        return self.removed_from_log(redact_settings(_without_environment(value)))
+        if not isinstance(value, dict):
+            return self.removed_from(_redacted(json.dumps(value, default=str)))
+        shown = {
+            name: inner
+            for part in _parts(value, "config")
+            for name, inner in _redacted(part).items()
+        }
+        if "config" in value:
+            shown["config"] = self.removed_from_settings(value["config"])
+        return self.removed_from(shown)
+
+
+def _parts(settings: Any, *left_out: str) -> Iterator[str]:
+    """Each top-level setting as JSON. A job's trials share most, so each is examined only once."""
+    for name, value in settings.items() if isinstance(settings, dict) else ():
+        if name not in left_out:
+            yield json.dumps({str(name): value}, default=str, skipkeys=True)
+
+
+@lru_cache(maxsize=256)
+def _keys_in(part: str) -> tuple[str, ...]:
+    settings = json.loads(part)
+    return tuple(_changed(settings, redact_settings(settings)))
+
+
+@lru_cache(maxsize=256)
+def _redacted(part: str) -> Any:
+    return redact_settings(_without_environment(json.loads(part)))
 
 
 def _changed(value: Any, redacted: Any) -> Iterator[str]:

@@ -52,7 +52,6 @@ def read_trial(root: Path, path: str) -> Iterator[Item]:
     failure = _failure(trial, result, transcript, keys)
     rollout.meta = {
         "outcome": outcome(rollout.score, finished=bool(result), errored=bool(failure)),
-        "status": "finished" if result else "unfinished",
         **_error_labels(failure),
         "job": directory_name(root, trial.relative("..")),
         **_agent_labels(trial, result, config, transcript),

@@ -144,7 +144,7 @@ function grid(board, { jobs, tasks, ledger, counts }) {
     ],
     LONGEST,
   );
-  element.classList.add("task-grid");
+  element.classList.add("coverage-grid");
   element.querySelectorAll("th").forEach((heading, at) => (heading.title = jobs[at - 1] ?? ""));
   const key = jobs.map((name) => jobLabel(board, name));
   return [h("p.job-key", key, h("span.spacer"), outcomeLegend(seenOutcomes(tasks))), element];

@@ -67,10 +67,15 @@ function examples(board, { rubric }, rows) {
     { title: "Score", numeric: true, cell: (row) => h("b", format.score(row.score)) },
     {
       title: "Task",
-      cell: ({ key, task, candidates }) => {
+      cell: ({ key, task, candidates, preview }) => {
         const doubt = `The record names its task, which has ${candidates} such trials`;
         const name = key ? link(toRollout(key, null, ""), task ?? "record") : task;
-        return h("span.job-counts", name, candidates > 1 && badge(`1 of ${candidates}`, "", doubt));
+        return h(
+          "span.job-counts",
+          { title: preview },
+          name,
+          candidates > 1 && badge(`1 of ${candidates}`, "", doubt),
+        );
       },
     },
     { title: "Dataset", cell: (row) => jobLabel(board, row.dataset, { brief: true }) },
@@ -82,10 +87,7 @@ function examples(board, { rubric }, rows) {
         return weakest && h("span.nowrap", { title: measures }, words);
       },
     },
-    {
-      title: "The model's last words",
-      cell: ({ preview }) => h("div.clipped", { title: preview }, preview),
-    },
+    { title: "Turns", numeric: true, cell: (row) => row.turns },
   ]);
 }
 

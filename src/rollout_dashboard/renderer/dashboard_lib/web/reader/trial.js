@@ -30,7 +30,7 @@ const OUTCOMES = {
   failed: ["Failed", "warn"],
   error: ["Error", "error"],
   unscored: ["No reward", ""],
-  unfinished: ["Running or killed", ""],
+  unfinished: ["No result yet", ""],
 };
 
 /**
@@ -126,11 +126,17 @@ function verdict({ meta, score, messages }) {
  * @param {(messageIndex: number) => void} goToTurn
  */
 function outlineList(events, goToTurn) {
-  return events.map(({ kind, turn, text }) => {
+  /** @type {Map<string, Event & {times: number}>} */
+  const distinct = new Map();
+  for (const event of events) {
+    const identity = JSON.stringify(event);
+    distinct.set(identity, { ...event, times: (distinct.get(identity)?.times ?? 0) + 1 });
+  }
+  return [...distinct.values()].map(({ kind, turn, text, times }) => {
     const parts = [
       h("span.num.muted", turn != null && turn + 1),
       h("span", badge(...(EVENTS[kind] ?? [kind]))),
-      h("span.ellipsis", text),
+      h("span.ellipsis", times > 1 && h("b", `${times}× `), text),
     ];
     if (turn == null) return h("div.trial-event", { title: text }, parts);
     return button(parts, () => goToTurn(turn), { class: "trial-event", title: text });
