@@ -109,3 +109,14 @@ def test_a_link_to_a_missing_rollout_says_so(read, page):
     expect(reader(".empty")).to_contain_text("This rollout is not in the run")
     reader.open()
     expect(reader(".empty")).to_have_count(0)
+
+
+def test_scrolling_keys_reach_the_last_turn_of_a_long_rollout(read):
+    reader = read({"messages": dialogue(400)}).open()
+    expect(reader.turn(400)).to_have_count(0)
+
+    def last_turn_is_drawn():
+        reader.press("End")
+        return reader.turn(400).count()
+
+    eventually(last_turn_is_drawn)

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { plural } from "../format.js";
 import { link } from "../parts.js";
+import { deferred } from "./deferred.js";
 import { isPolicy } from "./messages.js";
 
 /** @import { Child } from "../dom.js" */
@@ -10,6 +11,9 @@ import { isPolicy } from "./messages.js";
 /** @typedef {{call: ToolCall, result?: {message: Message, index: number}}} Exchange */
 /** @typedef {{message: Message, index: number, exchanges: Exchange[]}} Turn */
 /** @typedef {(turn: Turn) => Child} Draw */
+
+/** So many turns are drawn at once, and the rest in stretches as they are needed. */
+const [FIRST_TURNS, STRETCH_TURNS] = [30, 10];
 
 /**
  * @param {Message[]} messages
@@ -29,7 +33,7 @@ export function conversation(messages, draw) {
         h("summary", `${plural(examples.length, "turn")} given to the model as context`),
         examples.map(draw),
       ),
-    arranged(turns.slice(end), draw),
+    inStretches(turns.slice(end), messages.length, draw),
   ];
 }
 
@@ -86,6 +90,24 @@ function givenExamples(turns) {
   const end =
     turns.slice(0, Math.max(0, policy)).findLastIndex(({ message }) => message.context) + 1;
   return end ? [turns.findIndex(({ message }) => message.role !== "system"), end] : [0, 0];
+}
+
+/**
+ * @param {Turn[]} turns
+ * @param {number} total how many messages the rollout has
+ * @param {Draw} draw
+ */
+function inStretches(turns, total, draw) {
+  // The sides of a pair stand beside each other, so they cannot be cut into stretches.
+  const first = turns.some(({ message }) => message.variant) ? turns.length : FIRST_TURNS;
+  /** @type {Child[]} */
+  const rows = [arranged(turns.slice(0, first), draw)];
+  for (let at = first; at < turns.length; at += STRETCH_TURNS) {
+    const stretch = turns.slice(at, at + STRETCH_TURNS);
+    const end = turns[at + STRETCH_TURNS]?.index ?? total;
+    rows.push(deferred(stretch[0].index, end, () => arranged(stretch, draw)));
+  }
+  return rows;
 }
 
 /**

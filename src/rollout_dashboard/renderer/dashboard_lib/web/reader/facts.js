@@ -12,11 +12,13 @@ import { text } from "./text.js";
 /** @import { Child } from "../dom.js" */
 /** @import { Rollout, Row } from "../types.js" */
 
-/** Keys of `meta` that are shown above the transcript. */
-const SHOWN_ABOVE = ["reference", "notes", "score_guessed"];
+/** Keys of `meta` that have a place of their own. */
+const SHOWN_APART = ["reference", "notes", "score_guessed"];
 /** The index keeps values down to this depth and length; no filter would find the others. */
 const [DEEPEST_FILTER, LONGEST_FILTER] = [4, 200];
 const FIRST_FIELDS = 60;
+/** How a task is named when the run gives it no name. */
+const PROMPT_HASH = /^[0-9a-f]{12}$/;
 /** A longer reference answer gets a line of its own. */
 const LONGEST_INLINE = 30;
 
@@ -49,15 +51,18 @@ export function outcome({ score, advantage, advantage_logged: isLogged, flags, m
  * Links to the rollouts that share its step, group and task.
  * @param {Rollout} rollout
  */
-export function place({ step, group, task, source, group_query, task_query }) {
+export function place({ id, step, group, task, source, group_query, task_query }) {
   const sources = run().sources.length;
+  const isNamed = task !== id && !PROMPT_HASH.test(task ?? "");
   return [
     step !== null && link(toRollouts(stepTerm(step)), `step ${step}`),
     group !== null &&
       group !== task &&
       group_query &&
       link(toRollouts(group_query), `group ${group}`),
-    task !== null && task_query && link(toRollouts(task_query), `task ${task}`),
+    task !== null &&
+      task_query &&
+      link(toRollouts(task_query), isNamed ? `task ${task}` : "same task"),
     sources > 1 && link(toRollouts(term("source", source)), source),
   ];
 }
@@ -67,7 +72,6 @@ export function place({ step, group, task, source, group_query, task_query }) {
  * @param {Rollout} rollout
  */
 export function preface({ meta, flags, format: kind }) {
-  const remarks = [meta.notes ?? []].flat().map(format.valueText);
   const guess = meta.score_guessed;
   const rewards = rewardComponents(meta);
   const brief = (/** @type {unknown} */ value) => text(format.valueText(value), { clip: [1, 1] });
@@ -79,9 +83,7 @@ export function preface({ meta, flags, format: kind }) {
     rewards && h("div", h("dt", "Rewards"), h("dd", rewards)),
     reference &&
       h("div", { class: isLong && "whole-line" }, h("dt", "Reference"), h("dd", brief(reference))),
-    guess && h("div.whole-line", h("dt.doubt", "Score guessed"), h("dd.muted", brief(guess))),
-    remarks.length > 0 &&
-      h("div.whole-line", h("dt", "Remarks"), h("dd.muted", brief(remarks.join("\n")))),
+    guess && h("div.whole-line", h("dt.doubt", "Guess"), h("dd.muted", brief(guess))),
   ].filter(Boolean);
   return [hasError && notice("error", brief(meta.error)), rows.length > 0 && h("dl.preface", rows)];
 }
@@ -105,12 +107,12 @@ export function rewardComponents({ rewards }, standsOut = () => false) {
 }
 
 /**
- * Every other field. A short value leads to the rollouts that share it.
+ * Remarks and every other field. A short value leads to the rollouts that share it.
  * @param {Rollout} rollout
  */
 export function metadata({ meta, file }) {
   const others = Object.entries(meta).filter(
-    ([name, value]) => !SHOWN_ABOVE.includes(name) && !(name === "rewards" && isObject(value)),
+    ([name, value]) => !SHOWN_APART.includes(name) && !(name === "rewards" && isObject(value)),
   );
   const fields = others.flatMap(([name, value]) => leaves([name], value));
   const list = h("dl.fields", fields.slice(0, FIRST_FIELDS).map(field));
@@ -118,9 +120,15 @@ export function metadata({ meta, file }) {
     for (const rest of fields.slice(FIRST_FIELDS)) list.append(field(rest));
     more.remove();
   });
+  const remarks = [meta.notes ?? []].flat().map(format.valueText);
   return [
-    h("h3.caption", "Metadata"),
-    fields.length > 0 && list,
+    remarks.length > 0 &&
+      h(
+        "div.remarks",
+        h("h3.caption", "Remarks in the log"),
+        remarks.map((remark) => text(remark, { clip: [10, 4] })),
+      ),
+    fields.length > 0 && [h("h3.caption", "Metadata"), list],
     fields.length > FIRST_FIELDS && more,
     h("p.origin", "From ", h("span.mono", file)),
   ];

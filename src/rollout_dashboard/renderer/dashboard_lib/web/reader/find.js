@@ -3,6 +3,7 @@
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { button } from "../parts.js";
+import { drawTurns } from "./deferred.js";
 import { icon } from "./icons.js";
 import { blocksIn } from "./text.js";
 
@@ -40,6 +41,7 @@ export function finder(root, scroller, bringIntoSight) {
   function refresh() {
     const before = hits[current];
     const patternOf = box.value ? everywhere(box.value) : inTurns(searched);
+    drawTurns(scroller, box.value ? undefined : searched.map(({ turn }) => turn));
     hits = [];
     for (const block of blocksIn(scroller)) {
       const pattern = patternOf(block);

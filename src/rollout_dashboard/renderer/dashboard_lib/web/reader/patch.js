@@ -12,19 +12,22 @@ import { blocksIn } from "./text.js";
 const drawnAs = new WeakMap();
 
 /**
- * Like `fill`, but a row that would be drawn the same is left untouched.
- * @param {HTMLElement} parent
+ * Like `fill`, but a row that would be drawn the same is left untouched. A deferred stretch stays
+ * too, and updates its own rows.
+ * @param {Element} parent
  * @param {Child} children
  */
 export function patch(parent, children) {
   const fresh = [...fill(h("div"), children).childNodes];
   const old = new Map([...parent.childNodes].map((row) => [drawnAs.get(row), row]));
   const rows = fresh.map((row) => {
-    const wording = row.textContent ?? "";
+    const wording = `${row instanceof Element && row.getAttribute("data-start")} ${row.textContent}`;
     const twin = old.get(wording);
     old.delete(wording);
     drawnAs.set(row, wording);
-    return twin && sameTexts(twin, row) ? twin : row;
+    if (twin && "takeOver" in twin && twin.takeOver instanceof Function) twin.takeOver(row);
+    else if (!twin || !sameTexts(twin, row)) return row;
+    return twin;
   });
   const kept = new Set(rows);
   for (const row of [...parent.childNodes]) if (!kept.has(row)) row.remove();

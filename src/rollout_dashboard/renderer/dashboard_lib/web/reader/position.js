@@ -2,6 +2,7 @@
 
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
+import { drawStretch, drawTurns } from "./deferred.js";
 
 /** Rows out of sight have estimated heights, so a jump is corrected while they are laid out. */
 const SETTLING_FRAMES = 4;
@@ -36,20 +37,14 @@ export function position({ counter, scroller, body, arrived }) {
    */
   function align(element, margin) {
     stop();
-    for (
-      let fold = element.closest("details");
-      fold;
-      fold = fold.parentElement?.closest("details") ?? null
-    ) {
-      fold.open = true;
-    }
+    for (let fold; (fold = element.closest("details:not([open])"));) fold.toggleAttribute("open");
     const correct = (/** @type {number} */ framesLeft) => {
       scroller.scrollTop += topOf(element) - margin;
       jumpedTo = scroller.scrollTop;
       const again = () => (element.isConnected ? correct(framesLeft - 1) : stop());
       settling = framesLeft && requestAnimationFrame(again);
     };
-    correct(body.classList.contains("long") ? SETTLING_FRAMES : 0);
+    correct(body.querySelector(".deferred") ? SETTLING_FRAMES : 0);
   }
 
   function stop() {
@@ -66,6 +61,7 @@ export function position({ counter, scroller, body, arrived }) {
   /** @param {number} wanted */
   function show(wanted) {
     const index = Math.max(0, Math.min(total - 1, wanted));
+    drawTurns(body, [index]);
     const element = body.querySelector(`[data-turn="${index}"]`);
     if (!element) return;
     body.querySelector(".aimed")?.classList.remove("aimed");
@@ -156,6 +152,7 @@ function turnBelow(parent, line) {
     const inner = [...own.querySelectorAll("[data-turn]")];
     return inner.findLast((result) => result.getBoundingClientRect().top <= line) ?? own;
   }
+  drawStretch(parent);
   const rows = parent.children;
   let [low, high] = [0, rows.length];
   while (low < high) {

@@ -2,14 +2,15 @@
 
 import { follow, run } from "../api.js";
 import { fill, h, refill, slot, useStyles } from "../dom.js";
-import { shortcuts } from "../keys.js";
 import { button, copy, empty, failure, link, notice } from "../parts.js";
 import { and } from "../query.js";
-import { go, href, onState, state } from "../state.js";
+import { go, href, onState } from "../state.js";
 import { annotator } from "./annotate.js";
+import { drawAhead, drawTurns } from "./deferred.js";
 import { metadata, outcome, place, titleOf } from "./facts.js";
 import { finder } from "./find.js";
 import { icon } from "./icons.js";
+import { bindKeys } from "./keyboard.js";
 import { followRollout } from "./load.js";
 import { plainText } from "./messages.js";
 import { PANES } from "./panes.js";
@@ -23,8 +24,6 @@ import { blocksIn } from "./text.js";
 /** @import { Drawn, Pane, Subject } from "./panes.js" */
 /** @typedef {{move: (direction: -1 | 1) => void}} Options */
 
-/** In a transcript with more turns than this, the browser lays out only those near the window. */
-const LONG_TRANSCRIPT = 60;
 const MOST_SIBLINGS = 256;
 const NO_SIBLINGS = { rollouts: [], total: 0 };
 
@@ -60,7 +59,7 @@ export async function mountReader(root, signal, options) {
   }
 }
 
-class Reader {
+export class Reader {
   /** @type {Rollout | undefined} */
   rollout;
   /** @type {Subject["siblings"] | undefined} undefined until they are known */
@@ -95,6 +94,7 @@ class Reader {
       arrived,
     });
     this.finder = finder(slot(root, "find"), scroller, this.position.bringIntoSight);
+    this.watchStretches = drawAhead(scroller);
     const leave = () => scroller.focus({ preventScroll: true });
     const [buttons, panel] = [slot(root, "note-buttons"), slot(root, "notes")];
     this.showNotes = annotator({ buttons, panel, leave }, signal);
@@ -121,53 +121,10 @@ class Reader {
       button(icon("link"), () => this.copyLink(), { class: "quiet", title: "Copy the link (y)" }),
       button(icon("copy"), () => this.copyText(), { class: "quiet", title: "Copy the text (Y)" }),
     );
-    this.bindKeys();
+    bindKeys(this);
     this.signal.addEventListener("abort", this.position.stop);
     this.clear(null);
     onState((now) => this.obey(now), this.signal);
-  }
-
-  bindKeys() {
-    const { position: turns, finder: find, signal } = this;
-    const panes = PANES.flatMap(({ name, title, key }) => {
-      const toggle = () => go({ pane: state().pane === name ? null : name, turn: null });
-      return key ? { keys: [key], does: `${title}, and back`, run: toggle } : [];
-    });
-    shortcuts(
-      "Reader",
-      [
-        {
-          keys: ["n", "p"],
-          does: "Next or previous turn",
-          run: (key) => turns.step(key === "n" ? 1 : -1),
-        },
-        { keys: ["g"], does: "Go to a turn", run: turns.focus },
-        { keys: ["f"], does: "Find in this rollout", run: find.focus },
-        {
-          keys: [".", ","],
-          does: "Next or previous match",
-          run: (key) => find.step(key === "." ? 1 : -1),
-        },
-        { keys: ["e"], does: "Expand all clipped text", run: () => this.expand() },
-        {
-          keys: ["m"],
-          does: "Go to the metadata",
-          run: () => slot(this.root, "metadata").scrollIntoView({ block: "nearest" }),
-        },
-        ...panes,
-        { keys: ["y"], does: "Copy the link", run: () => this.copyLink() },
-        { keys: ["Y"], does: "Copy the text", run: () => this.copyText() },
-      ],
-      signal,
-    );
-    // The browser's own find cannot see clipped text. A second press still reaches it.
-    const takeOverFind = (/** @type {KeyboardEvent} */ event) => {
-      const isFind = event.key === "f" && (event.ctrlKey || event.metaKey) && !event.altKey;
-      if (!isFind || find.hasFocus() || !this.scroller.querySelector(".gap")) return;
-      event.preventDefault();
-      find.focus();
-    };
-    addEventListener("keydown", takeOverFind, { signal });
   }
 
   /** @param {State} now */
@@ -192,6 +149,8 @@ class Reader {
     this.mustAim = true;
     this.root.setAttribute("aria-busy", `${Boolean(key)}`);
     if (!key) return this.clear(null);
+    // A star pressed straight after moving on is meant for the rollout that is still loading.
+    this.showNotes(key);
     const show = (/** @type {Rollout} */ rollout) => {
       const before = this.siblingQuestion();
       this.rollout = rollout;
@@ -214,7 +173,7 @@ class Reader {
   setSiblings(siblings) {
     this.siblings = siblings;
     if (this.rollout?.key !== this.seen.rollout) return;
-    if (PANES.find(({ name }) => name === this.seen.pane)?.compares) this.draw();
+    if (this.wantsComparison()) this.draw();
     else this.drawTabs();
   }
 
@@ -248,10 +207,15 @@ class Reader {
     return this.offeredPanes().find(({ name }) => name === this.seen.pane) ?? PANES[0];
   }
 
+  wantsComparison() {
+    return PANES.some(({ name, compares }) => compares && name === this.seen.pane);
+  }
+
   offeredPanes() {
     const { rollout, siblings } = this;
-    // Until the siblings are counted, a rollout in a group is taken to have some.
-    const isExpected = (/** @type {Pane} */ pane) => pane.compares && !siblings;
+    // Until the siblings are counted, guess, so that the tabs seldom flicker.
+    const isLikely = rollout?.advantage != null || this.wantsComparison();
+    const isExpected = (/** @type {Pane} */ pane) => pane.compares && !siblings && isLikely;
     return PANES.filter(
       (pane) =>
         rollout &&
@@ -315,7 +279,7 @@ class Reader {
     this.showNotes(rollout.key);
     this.position.setTotal(turns);
     if (!isUpdate) {
-      fill(body).classList.toggle("long", turns > LONG_TRANSCRIPT);
+      fill(body);
       fill(fields);
       this.position.toTop();
     }
@@ -324,6 +288,7 @@ class Reader {
       patch(fields, !pane.name && metadata(rollout));
       this.finder.update(pane.name ? [] : rollout.matches);
     });
+    this.watchStretches();
     if (!isUpdate || this.mustAim) this.aim(isUpdate);
     this.mustAim = false;
   }
@@ -350,6 +315,7 @@ class Reader {
 
   expand() {
     this.position.holdStill(() => {
+      drawTurns(this.scroller);
       for (const fold of this.scroller.querySelectorAll("details")) fold.open = true;
       for (const block of blocksIn(this.scroller)) block.expand();
     });
