@@ -32,6 +32,30 @@ def mark(p, k=0):
     return float((p + k) % 2)
 
 
+def each(record):
+    return [record(p) for p in PROBLEMS]
+
+
+def every(record):
+    return [record(p, k) for p, k in PAIRS]
+
+
+def stepped(record):
+    return [record(p, k, s) for s in STEPS for p, k in PAIRS]
+
+
+def answers(p, s=None):
+    return [say(p, k, s) for k in SAMPLES]
+
+
+def marks(p):
+    return [mark(p, k) for k in SAMPLES]
+
+
+def user(p):
+    return [{"role": "user", "content": ask(p)}]
+
+
 def table(rows, **dialect):
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), **dialect)

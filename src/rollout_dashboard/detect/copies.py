@@ -49,6 +49,10 @@ def _drop_rendered_views(verdicts: list[Verdict]) -> None:
     }
     for verdict in verdicts:
         original = structured.get(split_extension(verdict.family.template)[0])
-        if original and verdict.family.extension in (".html", ".htm", ".txt", ".md"):
+        if (
+            original
+            and not verdict.sample.records
+            and verdict.family.extension in (".html", ".htm", ".txt", ".md")
+        ):
             verdict.readings, verdict.is_copy = [], True
             verdict.reason = f"rendered view of {posixpath.basename(original.shown)}"

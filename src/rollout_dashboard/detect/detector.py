@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
+from posixpath import dirname
 from typing import Any
 
 from ..renderer.dashboard_lib.files.tree import Tree, natural_key
@@ -89,6 +90,9 @@ def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
     for verdict in verdicts:
         if verdict.readings:
             measure(tree, verdict)
+            file = verdict.family.files[0]
+            if verdict.family.has_slots:
+                verdict.scale *= survey.samples.get(file) or survey.samples.get(dirname(file), 1)
     verdicts.sort(key=lambda verdict: natural_key(verdict.family.files[0]))
     return sorted(verdicts, key=lambda verdict: not verdict.readings or _is_held_out(verdict))
 

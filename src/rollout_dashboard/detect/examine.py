@@ -55,6 +55,10 @@ class Verdict:
         return bool(self.readings) and self.readings[0].is_episode
 
     @property
+    def is_one_rollout_a_file(self) -> bool:
+        return self.is_episode and self.readings[0].rollouts == len(set(self.sample.file_of))
+
+    @property
     def shape(self) -> object:
         """Equal for files that can be read as one source."""
         entries = [reading.entry for reading in self.readings]
@@ -163,7 +167,7 @@ class Examiner:
 
 def _merged(template: str, members: list[Family]) -> Family:
     files = list(dict.fromkeys(file for member in members for file in member.files))
-    files.sort(key=natural_key if len(files) < 5000 else None)
+    files.sort(key=natural_key)
     return Family(template, files)
 
 

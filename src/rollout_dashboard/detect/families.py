@@ -170,7 +170,7 @@ def _in_order(files: list[str]) -> list[str]:
         return files
     present = set(files)
     kept = [f for f in files if (plain := without_compression(f)) == f or plain not in present]
-    return sorted(kept, key=natural_key if len(kept) < 5000 else lambda file: [len(file), file])
+    return sorted(kept, key=natural_key)
 
 
 def crowd_templates(family: Family) -> list[str]:

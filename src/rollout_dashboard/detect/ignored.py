@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
+from ..renderer.dashboard_lib.files.streams import without_compression
 from .examine import Verdict
 from .families import directory_template, pattern_of
 from .walk import Survey
@@ -24,6 +26,7 @@ def list_ignored(survey: Survey, verdicts: list[Verdict], used: set[str], depth:
     unseen = [path for path in survey.cut_off if directory_template(path) not in holds_sources]
     reasons |= {f"{path}/": deeper for path in _folded(unseen)}
     reasons |= {f"{path}/": "cannot be read; check its permissions" for path in survey.unreadable}
+    reasons |= dict.fromkeys(_unopened(survey, verdicts), "too many to open them all; point at one")
     for finding in survey.findings.values():
         reasons |= finding.ignored
     alike: dict[str, list[str]] = defaultdict(list)
@@ -42,6 +45,27 @@ def list_ignored(survey: Survey, verdicts: list[Verdict], used: set[str], depth:
     if len(listed) > _MOST_LISTED:
         return [*listed[:_MOST_LISTED], {"path": "...", "reason": "more, not listed"}]
     return listed
+
+
+def _unopened(survey: Survey, verdicts: list[Verdict]) -> list[str]:
+    """Crowds of which only a part was opened, unless a glob takes in the rest."""
+    patterns = [verdict.family.pattern.split("/") for verdict in verdicts if verdict.readings]
+    opened = {file for verdict in verdicts if verdict.readings for file in verdict.family.files}
+    directories = survey.samples.keys() - set(survey.files) - set(survey.other_files)
+    crowds = {
+        path.rpartition("/")[0]: path.split("/")
+        for path in sorted(survey.passed_over | directories | (opened & survey.samples.keys()))
+    }
+    return _folded(
+        f"{parent}/*" if parent else "*"
+        for parent, parts in crowds.items()
+        if not any(_takes_in(pattern, parts) for pattern in patterns)
+    )
+
+
+def _takes_in(pattern: list[str], parts: list[str]) -> bool:
+    is_wild = len(pattern) >= len(parts) and "*" in "".join(pattern[: len(parts)])
+    return is_wild and all(map(fnmatchcase, map(without_compression, parts), pattern))
 
 
 def _folded(paths: Iterable[str]) -> list[str]:

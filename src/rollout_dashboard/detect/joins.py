@@ -50,7 +50,7 @@ def _join(verdict: Verdict, other: Verdict, verdicts: list[Verdict]) -> bool:
             join = {"beside": posixpath.basename(file), "on": join["on"]}
         elif len(other.family.files) > 1:
             return False
-    elif is_own and verdict.rollouts == len(folders) and other.sample.is_one_document:
+    elif is_own and verdict.is_one_rollout_a_file and other.sample.is_one_document:
         join = {"beside": posixpath.basename(file)}
     else:
         return False

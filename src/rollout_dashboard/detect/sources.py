@@ -105,7 +105,9 @@ def _name(family: Family, reading: Reading) -> str:
     parts = list(dict.fromkeys(part.lstrip(".") for part in parts if part))
     telling = [p for p in parts if phrase(p) not in _SAYS_NOTHING or p.lower() == "eval"]
     telling += [reading.name] if reading.name else []
-    fallback = [part for part in parts if phrase(part) not in ("orchestrator", "event", "data")]
+    fallback = [
+        part for part in parts if phrase(part) not in ("orchestrator", "event", "data", "all")
+    ]
     name = "/".join(telling or fallback[-1:] or ["rollouts"])
     is_plain = re.fullmatch("[a-z_]+", name) and _PLAIN_WORDS.issuperset(words(name))
     return name.replace("_", " ").capitalize() if is_plain else name
@@ -114,7 +116,7 @@ def _name(family: Family, reading: Reading) -> str:
 def _name_episodes(entry: dict[str, Any], verdict: Verdict) -> None:
     """An episode without an id of its own goes by its file or directory."""
     fields, family = entry.get("fields"), verdict.family
-    if fields and verdict.is_episode and verdict.rollouts == len(family.files):
+    if fields and verdict.is_one_rollout_a_file:
         parts = family.template.split("/")
         varying = [n for n, part in enumerate(parts) if without_slots(part) != part or ANY in part]
         own = f"$path[{(varying or [len(parts) - 1])[-1] - len(parts)}]"

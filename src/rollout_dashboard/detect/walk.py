@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..renderer.dashboard_lib import own_files
 from ..renderer.dashboard_lib.files.record import Unreadable
 from ..renderer.dashboard_lib.files.streams import open_stored, without_compression
 from ..renderer.dashboard_lib.files.tree import Entry, Tree, natural_key
+from .crowds import Visits, thinned
 from .families import directory_template
 from .infer.names import vocabulary
 from .layouts.base import Finding
@@ -32,6 +34,7 @@ _MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")
 _DEEP_ENTRIES = 50_000
 _DEEP_DIRECTORIES = 3_000
 _DEEP_ALIKE = 200
+_MOST_FILES_OF_A_LAYOUT = 30_000
 
 
 @dataclass
@@ -43,6 +46,9 @@ class Survey:
     links: dict[str, str] = field(default_factory=dict)  # second names for what is in the run
     tfevents: list[str] = field(default_factory=list)
     cut_off: set[str] = field(default_factory=set)
+    # Files and directories that were looked at in place of many, and how many each stands for.
+    samples: dict[str, float] = field(default_factory=dict)
+    passed_over: set[str] = field(default_factory=set)  # directories, as others like them were seen
     unreadable: list[str] = field(default_factory=list)
     runs: set[str] = field(default_factory=set)  # directories with a config of their own
     findings: dict[str, Finding] = field(default_factory=dict)  # by directory
@@ -54,6 +60,7 @@ class Walk:
         self._real_root = Path(os.path.realpath(tree.root))
         self._survey = Survey()
         self._claimed: set[str] = set()
+        self._visits = Visits()
         self._deep_visits = Counter[str]()
         self._deep_entries = self._deep_directories = 0
 
@@ -63,6 +70,9 @@ class Walk:
             directory, level = pending.popleft()
             if level > self._depth and not (look_deeper and self._may_go_deeper(directory)):
                 self._cut_off(directory)
+                continue
+            if self._visits.has_seen_enough(directory):
+                self._survey.passed_over.add(directory)
                 continue
             below = sorted(self._visit(directory, level), key=natural_key)
             if level > self._depth:  # depth first, so that what is begun is finished
@@ -93,12 +103,14 @@ class Walk:
         names = {entry.name for entry in entries}
         if own_files.SITE_MARKER in names or (level and "pyvenv.cfg" in names):
             return []
-        self._recognise(directory)
+        self._visits.add(directory, len(entries))
+        if len(entries) < _MOST_FILES_OF_A_LAYOUT or any(entry.is_dir for entry in entries[:50]):
+            self._recognise(directory)
         if directory in self._claimed:
             return []
         own = self._own_names(directory, names)
         below = []
-        for entry in entries:
+        for entry in self._some_of(entries):
             if entry.name[0] == "." and entry.name not in _HIDDEN_BUT_USEFUL:
                 continue
             if entry.name in own or entry.path in self._claimed:
@@ -110,6 +122,12 @@ class Walk:
             elif entry.name not in _SKIPPED_DIRECTORIES:
                 below.append(entry.path)
         return below
+
+    def _some_of(self, entries: list[Entry]) -> Iterator[Entry]:
+        for some, count in thinned(entries):
+            if len(some) < count:
+                self._survey.samples |= {entry.path: count / len(some) for entry in some}
+            yield from some
 
     def _recognise(self, directory: str) -> None:
         for recognise in DIRECTORY_LAYOUTS:

@@ -102,7 +102,7 @@ def _is_score(column: Column) -> bool:
         )
         if not has_total and not is_summable:
             return False
-    return sum(to_score(value) is not None for value in values) * 2 > len(values)
+    return sum(type(v) is float or to_score(v) is not None for v in values) * 2 > len(values)
 
 
 def _is_one_score(value: Any) -> bool:

@@ -60,7 +60,7 @@ def content_signals(
 ) -> list[Signal]:
     output, prompt = content.output, content.prompt
     points, reason = _OF_KIND[content.kind]
-    is_alone = len(output.cells) == 1 and not prompt and not score
+    is_alone = len(output.cells) == 1 and not prompt and not (score and output.is_prose)
     if content.kind == "named" and is_alone and not output.conversations:
         points = 1 if output.is_prose else 0  # `"output": "runs/a"` is a setting
     signals = [Signal(points, f"{reason}: {output.spelled}"), *path_signals(path)]

@@ -11,8 +11,9 @@ def _gym_entries(seen: Seen) -> list[dict[str, Any]]:
     if not seen.has("responses_create_params", "response"):
         return []
     task = seen.one_of("_ng_task_index")
+    has_system = "instructions" in (seen.first.get("responses_create_params") or ())
     fields = {
-        "content_system": "responses_create_params.instructions",
+        "content_system": has_system and "responses_create_params.instructions",
         "content_prompt": "responses_create_params.input",
         "content_completion": "response.output",
         "score": "reward",

@@ -28,8 +28,8 @@ CONTENT_FIELDS = (
 )
 _VALUE_FIELDS = ("id", "score", "step", "group", "task", "advantage", "reference", "rewards")
 _SWITCH_FIELDS = ("step_from_path", "group_by_prompt")
-_FIELD_KEYS = CONTENT_FIELDS + _VALUE_FIELDS + _SWITCH_FIELDS
-_SOURCE_KEYS = [
+FIELD_KEYS = CONTENT_FIELDS + _VALUE_FIELDS + _SWITCH_FIELDS
+SOURCE_KEYS = [
     "name",
     "file",
     "glob",
@@ -143,7 +143,7 @@ def parse_manifest(data: Any) -> Manifest:
 
 def parse_source(entry: Any, where: str = "source", names_taken: Iterable[str] = ()) -> Source:
     _expect(entry, dict, where)
-    _reject_typos(entry, _SOURCE_KEYS, where)
+    _reject_typos(entry, SOURCE_KEYS, where)
     key = "glob" if entry.get("glob") else "file"
     if not entry.get(key):
         raise ManifestError(f"{where} needs `file` or `glob`.")
@@ -181,8 +181,8 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
 
 def _parse_fields(fields: Any, format_name: str, where: str) -> dict[str, Any]:
     _expect(fields, dict, where)
-    _reject_typos(fields, _FIELD_KEYS, where)
-    given = {name: spec for name, spec in fields.items() if spec and name in _FIELD_KEYS}
+    _reject_typos(fields, FIELD_KEYS, where)
+    given = {name: spec for name, spec in fields.items() if spec and name in FIELD_KEYS}
     for name, spec in given.items():
         if name not in _SWITCH_FIELDS:
             _check_field(spec, f"{where}.{name}")

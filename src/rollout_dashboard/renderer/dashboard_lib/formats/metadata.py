@@ -29,11 +29,10 @@ def leftovers(
         if binding and sample_lists and isinstance(binding[0], int):
             size = len(fieldpath.children(fieldpath.get(value, sample_lists[0])))
             number = binding[0]
-            meta |= {
-                name: column[number]
-                for name, column in value.items()
-                if isinstance(column, list) and len(column) == size and meta.get(name) is column
-            }
+            whole = [name for name, column in value.items() if meta.get(name) is column]
+            for name in whole:
+                if isinstance(value[name], list) and len(value[name]) == size:
+                    meta[name] = value[name][number]
         if record.parent:
             scalars = {k: v for k, v in record.parent.items() if not isinstance(v, (dict, list))}
             meta = scalars | meta

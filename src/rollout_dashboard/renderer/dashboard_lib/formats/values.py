@@ -24,7 +24,7 @@ _LARGEST_STEP = 2**53
 
 def to_number(value: Any) -> float | None:
     """A finite number, from a number, a boolean, or text such as `0,5`, `85%` or `1 234.5`."""
-    if isinstance(value, str):
+    if type(value) is str:  # a CSV's Numeral knows its own file's notation
         text = value.strip().replace("\u2212", "-").replace("\xa0", " ").replace("\u202f", " ")
         if text.endswith("%"):
             percent = to_number(text.rstrip("% "))

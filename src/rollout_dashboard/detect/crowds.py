@@ -1,0 +1,62 @@
+"""Keep the walk short where a run has thousands of files or directories of one kind."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+
+from ..renderer.dashboard_lib.files.tree import Entry
+from .families import STEP, directory_template
+from .sample import spread
+
+_CROWD = 300
+_FILES_KEPT = 96
+_STEPS_VISITED = 3_000  # evaluations are in only some steps' directories
+_ENTRIES_LISTED = 20_000
+_NUMBERS_AND_HASHES = b"0123456789abcdef"
+_HOPEFUL = re.compile(
+    "rollout|sample|generation|completion|output|result|traj|metric|config|eval|train|step"
+)
+
+
+def _kind(name: str) -> bytes:
+    return name.encode("utf-8", "surrogatepass").translate(None, _NUMBERS_AND_HASHES)
+
+
+def thinned(entries: list[Entry]) -> list[tuple[list[Entry], int]]:
+    """A directory's entries by kind: those to look at, and how many they stand for."""
+    if len(entries) <= _CROWD:
+        return [(entries, len(entries))]
+    kinds: dict[bytes, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        kinds[_kind(entry.name)].append(entry)
+    if len(kinds) > _CROWD:  # named in words, such as one for each task
+        for kind in [kind for kind in kinds if not _HOPEFUL.search(kinds[kind][0].name)]:
+            alike = kinds.pop(kind)
+            kinds[b"/" + kind.rpartition(b".")[2] * (b"." in kind)] += alike
+    return [(_some(alike), len(alike)) for alike in kinds.values()]
+
+
+def _some(alike: list[Entry]) -> list[Entry]:
+    if len(alike) <= _CROWD or (alike[0].is_dir and STEP in directory_template(alike[0].name)):
+        return alike
+    alike.sort(key=lambda entry: entry.name)
+    alike.sort(key=lambda entry: len(entry.name))
+    return alike[:8] + spread(alike[8:], _FILES_KEPT)
+
+
+class Visits:
+    """How much has been seen of each kind of directory."""
+
+    def __init__(self) -> None:
+        self._directories, self._entries = Counter[bytes](), Counter[bytes]()
+
+    def has_seen_enough(self, directory: str) -> bool:
+        kind = _kind(directory)
+        most = _STEPS_VISITED if STEP in directory_template(directory) else _CROWD
+        is_long = self._directories[kind] > 8 and self._entries[kind] > _ENTRIES_LISTED
+        return self._directories[kind] >= most or is_long
+
+    def add(self, directory: str, entries: int) -> None:
+        self._directories[_kind(directory)] += 1
+        self._entries[_kind(directory)] += entries
