@@ -135,6 +135,18 @@ def test_export_downloads_the_matches_in_the_order_shown(page, shared, visit):
     assert texts["csv"].count("Just trust me.") == texts["md"].count("Just trust me.") == 3
 
 
+def test_text_for_only_some_episodes_is_said(page, shared, visit):
+    def with_episodes(route):
+        summary = shared.get("run")
+        summary["sources"][0]["episodes"] = 2560
+        route.fulfill(json=summary)
+
+    page.route("**/api/run", with_episodes)
+    visit(shared)
+    expect(page.locator(".browser-foot")).to_contain_text("text for 160 of 2,560 episodes")
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_a_run_without_steps_groups_or_scores_is_a_plain_list(page, run, serve, visit):
     write_jsonl(run / "a.jsonl", [{"m": chat(f"Q{n}", f"Reply {n}")} for n in range(3)])
     write_manifest(

@@ -93,3 +93,18 @@ def test_the_theme_switches_and_is_remembered(page, shared, visit):
     page.get_by_role("button", name="light and dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 21, 24)")
+
+
+def test_the_page_works_behind_a_proxy_prefix_without_its_slash(page, shared, reading):
+    def strip_prefix(route):
+        path = route.request.url.removeprefix(f"{shared.url}proxy/8765")
+        if path == route.request.url:
+            return route.abort()
+        status, headers, body = shared.request(path.lstrip("/"))
+        return route.fulfill(status=status, headers=dict(headers), body=body)
+
+    shared.get("run")
+    page.route("**/*", strip_prefix)
+    page.goto(f"{shared.url}proxy/8765#q=step:4", wait_until="commit")
+    reading("s4g0r0")
+    page.unroute_all(behavior="ignoreErrors")

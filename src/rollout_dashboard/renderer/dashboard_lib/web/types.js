@@ -18,8 +18,10 @@
  * @property {string | null} error
  * @property {string[]} uncovered
  * @property {number} problem_count
+ * @property {string} [published] on a published site, what text it holds and what search covers
  * @property {{name: string, format: string, rollouts: number, episodes: number | null}[]} sources
- * @property {Record<"steps" | "groups" | "tasks" | "scores" | "metrics" | "config" | "tracer", boolean>} has
+ * @property {Record<"steps" | "groups" | "tasks" | "scores" | "metrics" | "config" | "tracer", boolean>
+ *   & {changes?: boolean}} has
  */
 
 /**

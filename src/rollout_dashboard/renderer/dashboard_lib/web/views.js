@@ -37,7 +37,7 @@ export const VIEWS = [
   {
     name: "changes",
     title: "Changes",
-    offered: (run) => run.rollouts > 0,
+    offered: (run) => run.rollouts > 0 && run.has.changes !== false,
     load: () => import("./views/changes.js"),
   },
   {

@@ -27,6 +27,7 @@ export function mountHeader(page) {
     refillIfChanged(source, [names, chosen], () => names.length > 1 && chooser(names, chosen));
     refillIfChanged(status, [done, live, !serverOutage(), problems], () => [
       problems > 0 && link({ view: "files" }, plural(problems, "problem"), " reading files"),
+      publishedLabel(run().published),
       statusText(done, live),
     ]);
     bar.hidden = done === null;
@@ -59,4 +60,13 @@ function statusText(done, live) {
   if (serverOutage()) return h("span.pulse.gone", "offline");
   if (done !== null) return h("span.pulse.working", `indexing ${done}%`);
   return live && h("span.pulse.live", { title: "New rollouts appear as they are written" }, "live");
+}
+
+/** @param {string | undefined} contents what the copy holds */
+function publishedLabel(contents) {
+  if (!contents) return null;
+  const note = h("p.published-note.popup", { popover: "auto" }, contents);
+  const opener = h("button.quiet", { type: "button" }, "published copy");
+  opener.popoverTargetElement = note;
+  return [opener, note];
 }

@@ -44,8 +44,9 @@ export function mountSearch(root, counter) {
     root.hidden = counter.hidden = rollouts === 0 && complete;
     const facts = [rollouts, found?.total, found?.complete, found?.progress];
     refillIfChanged(counter, facts, () => [
-      found && [partial(found), " ", h("b", count(found.total)), " of "],
+      found && [h("b", count(found.total)), " of "],
       plural(rollouts, "rollout"),
+      found && !found.complete && [" ", partial(found)],
     ]);
   }
 
@@ -57,7 +58,7 @@ export function mountSearch(root, counter) {
 
   /** @param {ApiError} error */
   function fail(error) {
-    if (error.status === 400) box.complain(state().q ?? "", error);
+    if (isRefusal(error)) box.complain(state().q ?? "", error);
     show(null);
   }
 
@@ -103,7 +104,7 @@ function searchBox() {
     }
     if (input.value !== typed) return;
     const error = /** @type {ApiError | null} */ (refusal);
-    if (error?.status === 400) {
+    if (error && isRefusal(error)) {
       complain(typed, error);
       if (final) input.setSelectionRange(...wordAt(typed, error.position ?? 0));
       return;
@@ -179,6 +180,11 @@ function searchBox() {
   shortcuts("Everywhere", [{ keys: ["/"], does: "Search all rollouts", run: focus }]);
   const end = h("span.search-end", h("kbd", "/"), clear, helpButton);
   return { parts: [icon("search"), input, end, help, mistake], complain };
+}
+
+/** @param {ApiError} error whether the query is wrong, or more than a published site can answer */
+function isRefusal({ status }) {
+  return status === 400 || status === 501;
 }
 
 /**

@@ -1,5 +1,6 @@
 /** A reminder of the query language. docs/queries.md is the reference. */
 
+import { can, run } from "../api.js";
 import { h } from "../dom.js";
 import { button } from "../parts.js";
 
@@ -21,8 +22,13 @@ export function syntaxReminder(insert) {
     h("dt", title),
     h(
       "dd",
-      examples.map((example) => button(example, () => insert(example))),
+      examples.filter(works).map((example) => button(example, () => insert(example))),
     ),
   ]);
-  return h("dl.syntax", rows);
+  return [h("dl.syntax", rows), run().published && h("p.muted", run().published)];
+}
+
+/** @param {string} example a published site has no regular expressions, brackets or OR */
+function works(example) {
+  return can.customQueries || !/^\/|\(| OR /.test(example);
 }

@@ -122,7 +122,7 @@ function flatRow(row, openKey) {
   const figures = [
     sorted === "advantage" && `advantage ${signed(row.advantage)}`,
     sorted === "chars" && plural(row.chars, "character"),
-    (sorted === "turns" || row.turns > 2) && plural(row.turns, "turn"),
+    (sorted === "turns" || row.turns > 2) && plural(row.turns, "model turn"),
   ];
   const [step, source] = place(row);
   const where = [step, row.id ?? (row.group !== null && groupName(row.group)), source];

@@ -1,6 +1,6 @@
 /** The step strip: mean score by step, and where the query and the pinned queries match. */
 
-import { follow, onRun, run } from "../../api.js";
+import { can, follow, onRun, run } from "../../api.js";
 import { legend, lineChart, seriesColor } from "../../chart.js";
 import { fill, h, refillIfChanged } from "../../dom.js";
 import { count, number, percent, plural, score } from "../../format.js";
@@ -98,6 +98,8 @@ function togglePin(q) {
 function questions() {
   const { q = "" } = state();
   const source = query.onlyField(q, "source");
+  const scopes = query.sourceScopes(source);
+  if (!can.customQueries) return { filter: "", curves: [], scopes };
   const filter = query.without(q, "step", "source");
   /** @type {Curve[]} */
   const curves = [...new Set([filter, ...pins()])].filter(Boolean).map((name) => ({
@@ -105,7 +107,7 @@ function questions() {
     q: query.and(source, name),
     color: PIN_COLORS[pins().indexOf(name)] ?? seriesColor(0),
   }));
-  return { filter, curves, scopes: query.sourceScopes(source) };
+  return { filter, curves, scopes };
 }
 
 /**
@@ -222,7 +224,7 @@ function shareSeries(curves, statsOf) {
   return curves.map(({ name, q, color }) => {
     const steps = stepsOf(statsOf(q));
     return {
-      ...{ name, color, area: curves.length === 1 },
+      ...{ name, color, area: curves.length === 1, faint: !statsOf(q)?.complete },
       x: steps.map(({ step }) => step),
       y: steps.map(({ matches, rollouts }) => matches / rollouts),
       detail: (at) => `${count(steps[at].matches)} of ${count(steps[at].rollouts)}`,
@@ -238,7 +240,9 @@ function shareSeries(curves, statsOf) {
 function summary(filter, q, stats) {
   const { matches, rollouts, first_step: first, score_mean: mean, score_mean_rest: rest } = stats;
   const isPinned = pins().includes(filter);
-  const firstSeen = first !== null && query.withField(q, "step", query.stepTerm(first));
+  // The search runs from the newest step back, so the first is known only at the end.
+  const firstSeen =
+    stats.complete && first !== null && query.withField(q, "step", query.stepTerm(first));
   return [
     h(
       "h2",
