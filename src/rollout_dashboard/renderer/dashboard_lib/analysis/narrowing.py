@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+from collections.abc import Iterator
 
 from ..index.query import AllOf, QueryError, parse_query, quote, terms_in
 from ..index.selection import Selection
+from ..question import Question
+from ..run import Run
 
 
 def joined(*queries: str) -> str:
@@ -63,6 +67,17 @@ def training(chosen: Selection, query: str) -> tuple[str, list[float]]:
         if len(steps) > 1:
             return joined(query, source_term(name) if len(sources) > 1 else ""), steps
     return query, []
+
+
+@contextlib.contextmanager
+def select_training(run: Run, question: Question) -> Iterator[tuple[Selection, str, list[float]]]:
+    """The rollouts that `training` narrows a question to, with their query and steps."""
+    with run.select(question) as everything:
+        query, _ = training(everything, question.query)
+    with run.select(question, query) as chosen:
+        # The index may have grown since: a source chosen from part of it is provisional.
+        is_complete = chosen.complete and everything.complete
+        yield dataclasses.replace(chosen, complete=is_complete), query, training(chosen, query)[1]
 
 
 def step_ranges(steps: list[float], most: int) -> list[list[float]]:

@@ -11,7 +11,7 @@ from typing import Any
 from ..index.selection import Selection
 from ..question import Question
 from ..run import Run
-from .narrowing import training
+from .narrowing import select_training
 
 _MOST_SHIFTS = 3  # of each measure
 _SMALLEST_SHIFT = 0.1  # in standard deviations between groups
@@ -29,9 +29,7 @@ class _Step:
 
 
 def shifts(run: Run, question: Question) -> dict[str, Any]:
-    with run.select(question) as everything:
-        query, _ = training(everything, question.query)
-    with run.select(question, query) as chosen:
+    with select_training(run, question) as (chosen, query, _):
         return {**chosen.status, "query": query, **find_shifts(chosen)}
 
 

@@ -35,9 +35,10 @@ def sample_steps(whole: Selection, size: int, rng: random.Random) -> list[Stretc
     if len(steps) < 2:
         return []
     ranges = step_ranges(steps, _CURVE_POINTS)
+    # Naming every source lets SQLite seek to the steps, where it would otherwise scan the run.
     sql = f"""
         SELECT rowid FROM rollouts r WHERE {whole.where} AND source IN (SELECT id FROM sources)
-        AND step BETWEEN :low AND :high ORDER BY rowid"""
+        AND step BETWEEN :low AND :high"""
     stretches = []
     for part in ranges:
         rowids = [rowid for (rowid,) in whole.query(sql, low=part[0], high=part[-1])]

@@ -38,6 +38,9 @@ def find_phrases(documents: Documents, vocabulary: Vocabulary) -> tuple[list[Phr
     seeds, cuts = screen(documents)
     found: list[Phrase] = []
     erased: list[str] = []
+    # A phrase displaces whatever used to follow a full stop; that is no finding of its own.
+    pauses = _pauses(vocabulary)
+    seeds = [seed for seed in seeds if len(seed) == 1 or seed[0] not in pauses]
     fresh = (seed for seed in seeds if not any(seed in phrase for phrase in erased))
     for seed in itertools.islice(fresh, _MOST_SEEDS):
         tally = documents.tally(seed)
@@ -79,10 +82,11 @@ def _doubt(tally: Tally, cuts: Cuts, documents: Documents) -> str | None:
     """None if it is not even a lead."""
     if tally.worst_p <= cuts.sure:
         return ""
-    if tally.p > cuts.lead or tally.p_at_equal_length > max(cuts.lead, 0.05):
-        return None
-    is_longer = documents.lengths[tally.rose] > _LONGER * documents.lengths[not tally.rose]
-    return "length" if is_longer else "chance"
+    if documents.lengths[tally.rose] > _LONGER * documents.lengths[not tally.rose]:
+        return "length" if tally.worst_p <= cuts.lead else None
+    # With lengths alike, trimming only adds noise, so it need not be as convincing.
+    is_lead = tally.p <= cuts.lead and tally.p_at_equal_length <= max(cuts.lead, 0.05)
+    return "chance" if is_lead else None
 
 
 def _joins(phrase: Phrase, leader: Phrase) -> bool:
@@ -146,4 +150,8 @@ def _longer_forms(phrase: str, text: str) -> set[str]:
 
 
 def _without_pauses(codes: str, vocabulary: Vocabulary) -> str:
-    return codes.strip("".join(vocabulary.get(pause, "") for pause in _PAUSES)) or codes
+    return codes.strip(_pauses(vocabulary)) or codes
+
+
+def _pauses(vocabulary: Vocabulary) -> str:
+    return "".join(vocabulary.get(pause, "") for pause in _PAUSES)

@@ -10,7 +10,15 @@ from ...index.query import QueryError, parse_query
 from ...index.selection import Selection
 from ...question import Question
 from ...run import Run
-from ..narrowing import bracketed, joined, source_term, step_term, steps_by_source, training
+from ..narrowing import (
+    bracketed,
+    joined,
+    select_training,
+    source_term,
+    step_term,
+    steps_by_source,
+    training,
+)
 from ..shifts import find_shifts
 from .contrast import Side, contrast, unanswered
 
@@ -48,11 +56,9 @@ def changes(run: Run, question: Question) -> dict[str, Any]:
 
 def rewarded(run: Run, question: Question) -> dict[str, Any]:
     """Losers against winners within groups or, without groups, low against high scores."""
-    with run.select(question) as chosen:
+    with select_training(run, question) as (chosen, scope, _):
         if not chosen.complete:
             return unanswered(chosen, "")
-        scope, _ = training(chosen, question.query)
-    with run.select(question, scope) as chosen:
         if (split := chosen.remembered("reward split", lambda: _by_reward(chosen))) is None:
             return unanswered(chosen, "No two of these rollouts have different scores.")
     low, high = (Side(label, joined(scope, term)) for label, term in split)

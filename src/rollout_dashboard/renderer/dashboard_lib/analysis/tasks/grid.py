@@ -13,9 +13,16 @@ from ...index.query import QueryError, quote
 from ...index.schema import UNIFORM, scalar
 from ...index.selection import Selection
 from ...manifest import suggestion
-from ..narrowing import joined, source_term, step_ranges, step_term, steps_by_source, training
 from ...question import Question
 from ...run import Run
+from ..narrowing import (
+    joined,
+    select_training,
+    source_term,
+    step_ranges,
+    step_term,
+    steps_by_source,
+)
 
 # `flat` cuts across the others: a task that is never solved is often flat too.
 KINDS = ("never", "always", "improved", "regressed", "mixed", "unscored", "flat")
@@ -52,9 +59,7 @@ def tasks(run: Run, question: Question) -> dict[str, Any]:
     if sort.removeprefix("-") not in _ORDERS:
         raise QueryError(f"Cannot sort tasks by {sort!r}.{suggestion(sort, list(_ORDERS))}")
     offset, limit = question.integer("offset", 0, 10**9), question.integer("limit", 50, 1000)
-    with run.select(question) as everything:
-        query, steps = training(everything, question.query)
-    with run.select(question, query) as chosen:
+    with select_training(run, question) as (chosen, query, steps):
         bar = _solved_at(chosen, question.text("solved"))
         found, counts, per_step = chosen.remembered(
             ("tasks", bar), lambda: _survey(chosen, bar, has_steps=bool(steps))
@@ -87,8 +92,9 @@ def _solved_at(chosen: Selection, given: str) -> float:
         raise QueryError(f"solved is {given!r}. Give the least score that counts as solved.")
 
     def most_of_the_way() -> float:
-        sources = f"SELECT DISTINCT source FROM rollouts r WHERE {chosen.where}"
-        sql = f"SELECT min(score), max(score) FROM rollouts WHERE source IN ({sources})"
+        present = steps_by_source(chosen)
+        ids = ", ".join(str(n) for n, name in chosen.source_names().items() if name in present)
+        sql = f"SELECT min(score), max(score) FROM rollouts WHERE source IN ({ids})"
         low, high = chosen.query(sql).fetchone()
         if low == high:
             return float(high) if high and high > 0 else 1.0

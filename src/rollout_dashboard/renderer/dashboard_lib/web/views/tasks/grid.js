@@ -62,7 +62,7 @@ const SORTS = [
 export function mountGrid(root, signal) {
   const [kinds, settings, paging] = [h("div.stats"), h("div.settings"), h("div.settings")];
   const [ties, chart] = [h("header"), lineChart({ label: "Tied groups", series: [] })];
-  const [card, rows] = [h("div.card", { hidden: true }, ties, chart), h("div.task-grid")];
+  const [card, rows] = [h("div.card", { hidden: true }, ties, chart), h("div.task-rows")];
   const toolbar = h("div.toolbar", settings, scopeSwitch(signal), h("span.spacer"), paging);
   fill(root, h("div.overview", kinds, card), toolbar, rows);
   fill(rows, empty("Counting…"));
