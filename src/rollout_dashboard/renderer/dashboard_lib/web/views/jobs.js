@@ -60,11 +60,15 @@ export async function mount(root, signal) {
       [...reasons].map(([file, reason]) => notice("warn", h("code", file), `: ${reason}`)),
       state().q && h("p.board-note", "The board covers every trial, whatever the search."),
     ]);
+    const focused = document.activeElement;
     refillIfChanged(body, [answers, state()], () => {
       if (name) return MONITORS[name].panel(answers);
       const hint = "Jobs and converted datasets appear here as they are written.";
       return answers.board?.complete && empty("No jobs yet", hint);
     });
+    // A control that a panel keeps from one drawing to the next loses focus on the way.
+    if (focused instanceof HTMLElement && body.contains(focused))
+      focused.focus({ preventScroll: true });
   }
 
   /**
