@@ -116,6 +116,7 @@ def rows(text):
         ("{'loss': '0.5', 'epoch': 0.1}", [{"loss": 0.5, "epoch": 0.1}]),
         ("[iter 10/500] loss=2.3, lr 1e-4", [{"step": 10, "loss": 2.3, "lr": 1e-4}]),
         ("step 1 loss 2\rstep 2 loss 1", [{"step": 1, "loss": 2}, {"step": 2, "loss": 1}]),
+        ("step 1 | loss=ınf", []),
         ("WARNING step 3: retries=2\nSaved to /runs/step_4", []),
     ],
 )

@@ -59,6 +59,7 @@ def test_any_text_is_read_or_refused(pieces):
         "base: &b {lr: 0.1, n: 2}\nmore: &m {n: 3, k: 4}\nrun:\n  <<: [*b, *m]\n  lr: 0.2\n",
         "a:\n- x: 1\n  y: [1, 2,]\n-\n  - z\nb:   # why\n\n  c: http://h:80/p#q\n",
         "text: >-\n  one\n  two\n\n    kept\n  three\nnext: |+\n  a\n\nlast: it's\n",
+        "a: |2-\n\x85  b\nc: 1\n",
         "%YAML 1.1\n---\nflags: [yes, Off, ~, 1_000, 0x1f, -.inf]\n...\n",
         "wrapped: one\n  two\npath: ${oc.env:HOME}/runs\n'quoted key': ''\n",
     ],

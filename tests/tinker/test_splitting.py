@@ -181,3 +181,11 @@ def test_a_page_with_turn_classes_gives_a_rollout_for_each_parent(run):
     turns = '<div class="turn-user">q &amp; {}</div><p class="turn turn-assistant">a<br>b</p>'
     write(run / "log.html", "".join(f'<div class="rollout">{turns.format(n)}</div>' for n in "12"))
     assert list(map(said, read(run).rollouts)) == [["q & 1", "a\nb"], ["q & 2", "a\nb"]]
+
+
+def test_a_group_without_closing_tables_meets_its_summaries_by_its_title(run, stem):
+    said_once = lt.conversation(("user", "q"), ("assistant", "a"))
+    lt.write_logtree(stem, lt.section("Group 1", said_once), form="html")
+    lt.write_summaries(stem, [lt.episode(0, (1, 1))], [lt.episode(0.5, (1, 1))])
+    found = read(run)
+    assert ([(r.group, r.score) for r in found.rollouts], found.episodes) == ([("1", 0.5)], 2)

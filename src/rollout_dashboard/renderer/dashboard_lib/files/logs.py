@@ -18,7 +18,7 @@ Row = dict[str, float]
 _LONGEST_LINE = 200_000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _NUMBER = (
-    r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf)"
+    r"[-+]?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|[-+]?(?a:nan|inf)"
 )
 _WRAPPER = r"(?:np\.\w{1,10}\(|tensor\()?"
 _STEP = re.compile(

@@ -32,11 +32,9 @@ class Group:
 def groups_of(blocks: list[Block], summaries: dict[int, list[Episode]]) -> list[Group]:
     """The logged groups, numbered as in the summaries, and then those only summarised."""
     outside: list[Block] = []
-    logged = [
-        Group(None, section.blocks, closing_episodes(section.blocks))
-        for section in _group_sections(blocks, outside)
-    ]
-    free = _join(logged, summaries)
+    sections = list(_group_sections(blocks, outside))
+    logged = [Group(None, s.blocks, closing_episodes(s.blocks)) for s in sections]
+    free = _join(logged, list(map(_stated_number, sections)), summaries)
     taken = set(summaries)
     spare = (number for number in itertools.count() if number not in taken)
     for place, group in enumerate(logged):
@@ -62,7 +60,19 @@ def _is_closing(block: Block) -> bool:
     return isinstance(block, Section) and block.title in CLOSING_SECTIONS
 
 
-def _join(logged: list[Group], summaries: dict[int, list[Episode]]) -> set[int]:
+def _stated_number(section: Section) -> int | None:
+    """The index that a custom log gives a group, in its conversations or its title."""
+    conversations = (block for block in leaves(section.blocks) if isinstance(block, Conversation))
+    stated = next((block.fields.get("group_idx") for block in conversations), None)
+    if type(stated) is int:
+        return stated
+    titled = _GROUP.fullmatch(section.title)
+    return int(titled[1]) if titled and titled[1] else None
+
+
+def _join(
+    logged: list[Group], stated: list[int | None], summaries: dict[int, list[Episode]]
+) -> set[int]:
     """Streaming and failed groups renumber the summaries, so token lengths confirm each match.
 
     Returns the summaries' groups that are left.
@@ -75,12 +85,7 @@ def _join(logged: list[Group], summaries: dict[int, list[Episode]]) -> set[int]:
         if group.episodes:
             fitting = [number for number in by_lengths[_lengths(group.episodes)] if number in free]
         else:
-            stated = {
-                block.fields.get("group_idx", place)
-                for block in leaves(group.blocks)
-                if isinstance(block, Conversation) and type(block.fields.get("group_idx")) is int
-            }
-            fitting = list(stated & free) if len(stated) == 1 else []
+            fitting = [number for number in free if number == stated[place]]
         if fitting:
             group.number = place if place in fitting else fitting[0]
             group.episodes = summaries[group.number]
