@@ -137,7 +137,8 @@ def _extended(phrase: str, texts: list[str], needed: float) -> str:
 
 def _longer_forms(phrase: str, text: str) -> set[str]:
     """Looks at both ends of a text: a common seed may occur many times before it matters."""
-    places, first, last = [], -1, len(text) + 1
+    places: list[int] = []
+    first, last = -1, len(text) + 1
     for _ in range(_PLACES):
         first = text.find(phrase, first + 1)
         last = text.rfind(phrase, 0, last + len(phrase) - 1)

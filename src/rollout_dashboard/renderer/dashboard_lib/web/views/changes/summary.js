@@ -32,7 +32,7 @@ export function summary({ a, b, measures, query }) {
     { "aria-label": "The two sets" },
     h(
       "tr",
-      h("td.source.ellipsis", fieldValue(query, "source")),
+      h("td.of-source.ellipsis", fieldValue(query, "source")),
       h("th.num", { scope: "col" }, "rollouts"),
       headings,
     ),
