@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="only the shapes whose name holds this")
     parser.add_argument("--repeats", type=int, default=3, help="each figure is a median of (3)")
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package comes compiled
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {platform.system()}")
     with tempfile.TemporaryDirectory(prefix="rollout-dashboard-bench-") as directory:
         scratch = Path(directory)

@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from support import Server
 
+# The suite starts a thousand processes, which would each compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,

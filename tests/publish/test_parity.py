@@ -87,7 +87,6 @@ def test_context_notes_and_one_rollout(both):
     local, published = both("notes")
     assert published == local
     local, published = both(f"rollouts/{local['notes'][0]['key']}", q="the")
-    del local["text_hash"]
     assert published == local
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from .. import limits
 from ..index.query import quote
 from ..index.selection import Selection, rowid_of
-from ..notes import text_hash
 from ..question import NotFound, Question
 from ..rollout import jsonable
 from ..run import Run
@@ -65,7 +64,6 @@ def readable(chosen: Selection, rowid: int) -> dict[str, Any] | None:
     """A rollout with all that the reader shows."""
     found = _whole(chosen, rowid)
     return found and found | {
-        "text_hash": text_hash(found["messages"]),
         "group_query": None if found["group"] is None else group_query(found),
         "task_query": None if found["task"] is None else f"task:{quote(found['task'])}",
     }
