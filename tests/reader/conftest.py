@@ -1,8 +1,11 @@
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from support import write_jsonl, write_manifest
+
+expect.set_options(timeout=30_000)
 
 FIELDS = {
     "content": "messages",

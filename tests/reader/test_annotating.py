@@ -54,10 +54,8 @@ def test_a_failed_save_is_shown_and_its_text_kept(read, run, page):
 def test_a_note_on_rewritten_text_shows_as_detached(read, run):
     reader = read(*RECORDS).open()
     reader.server.post("notes", {"key": reader.keys["a"], "text": "Odd"})
-    expect(reader("textarea")).to_have_value("Odd", timeout=20_000)
+    expect(reader("textarea")).to_have_value("Odd")
     expect(reader(".reader-notes .notice")).to_have_count(0)
     write_jsonl(run / "rollouts.jsonl", [{"id": "a", "messages": chat("Q", "Resumed")}])
-    expect(reader(".reader-notes .notice")).to_contain_text(
-        "It began: First answer", timeout=20_000
-    )
+    expect(reader(".reader-notes .notice")).to_contain_text("It began: First answer")
     expect(reader.turn(2)).to_contain_text("Resumed")

@@ -61,7 +61,7 @@ def with_buried_text():
 
 def test_find_sees_clipped_text(read, page):
     reader = read({"messages": with_buried_text()}).open()
-    expect(reader.turn(103)).not_to_contain_text("core+dumped")
+    expect(reader(".reader-body")).not_to_contain_text("core+dumped")
     reader.press("Control+f")
     page.keyboard.type("SEGFAULT")
     tally = reader(".reader-find .tally")
@@ -97,7 +97,7 @@ def test_a_live_update_keeps_the_place_the_selection_and_unfolded_text(read, run
     before = top_of(reader, 100), page.evaluate("getSelection().toString()")
     messages[97]["content"] += "rewritten\n" * 30
     write_jsonl(run / "rollouts.jsonl", [{"id": "a", "messages": messages + dialogue(10)}])
-    expect(reader(".reader-counter")).to_contain_text("of 212", timeout=20_000)
+    expect(reader(".reader-counter")).to_contain_text("of 212")
     assert abs(top_of(reader, 100) - before[0]) <= 1
     assert page.evaluate("getSelection().toString()") == before[1] != ""
     expect(reader.turn(1)).not_to_contain_text("hidden")

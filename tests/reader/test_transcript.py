@@ -159,7 +159,7 @@ def test_guesses_threads_and_the_group_log_are_marked(read, page):
     page.route("**/api/rollouts/*", with_guesses)
     reader = read({"messages": chat("Q", "A"), "reward": 1}).open()
     expect(reader(".thread summary")).to_have_text("Thread scout")
-    expect(reader(".thread .warnings")).to_contain_text("guessed linkTwo games were waiting.")
+    expect(reader(".thread .warnings")).to_contain_text("guessedTwo games were waiting.")
     expect(reader(".reader-outcome")).to_contain_text("score guessed")
     expect(reader(".preface")).to_contain_text("Grades were paired in order.")
     reader("a").get_by_text("Group log").click()

@@ -138,7 +138,7 @@ function warnings({ error, truncated, guessed }) {
     "div.warnings",
     error && badge("error", "error"),
     truncated && badge("cut off by a limit", "warn"),
-    guessed && [badge("guessed link", "warn"), h("span", guessed)],
+    guessed && [badge("guessed", "warn", guessed), h("span.reason", guessed)],
   );
 }
 

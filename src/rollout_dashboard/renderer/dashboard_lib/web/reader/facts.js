@@ -24,7 +24,12 @@ const LONGEST_INLINE = 30;
 
 /** @param {Row} row */
 export function titleOf({ id, key }) {
-  return id ?? key;
+  return id === null ? key : shortened(id);
+}
+
+/** @param {string} label a UUID or a long hash is known by its start */
+function shortened(label) {
+  return /^(?=.*[a-f])[0-9a-f-]{32,}$/.test(label) ? `${label.slice(0, 8)}…` : label;
 }
 
 /**
@@ -59,10 +64,10 @@ export function place({ id, step, group, task, source, group_query, task_query }
     group !== null &&
       group !== task &&
       group_query &&
-      link(toRollouts(group_query), `group ${group}`),
+      link(toRollouts(group_query), `group ${shortened(group)}`),
     task !== null &&
       task_query &&
-      link(toRollouts(task_query), isNamed ? `task ${task}` : "same task"),
+      link(toRollouts(task_query), isNamed ? `task ${shortened(task)}` : "same task"),
     sources > 1 && link(toRollouts(term("source", source)), source),
   ];
 }
@@ -147,7 +152,11 @@ function leaves(path, value) {
 
 /** @param {{path: string[], value: unknown}} leaf */
 function field({ path, value }) {
-  const shown = text(format.valueText(value), { clip: [3, 1], mono: typeof value === "object" });
+  const isText = typeof value === "string";
+  const shown = text(isText ? value : JSON.stringify(value), {
+    clip: [3, 1],
+    mono: typeof value === "object",
+  });
   return h("div", h("dt", text(path.join("."))), h("dd", filter(path, value, shown)));
 }
 

@@ -66,7 +66,9 @@ export function position({ counter, scroller, body, arrived }) {
     if (!element) return;
     body.querySelector(".aimed")?.classList.remove("aimed");
     element.classList.add("aimed");
-    align(element, 6);
+    // A result means little without its call, so leave room for that.
+    const call = element.previousElementSibling?.closest(".tool-call");
+    align(element, 6 + Math.min(call?.clientHeight ?? 0, scroller.clientHeight / 3));
     setCurrent(index);
   }
 

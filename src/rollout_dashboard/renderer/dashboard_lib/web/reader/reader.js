@@ -272,7 +272,8 @@ export class Reader {
     root.setAttribute("aria-busy", "false");
     root.dataset.pane = pane.name || "transcript";
     fill(slot(root, "problem"));
-    patch(title, (title.title = titleOf(rollout)));
+    title.title = rollout.id ?? rollout.key;
+    patch(title, titleOf(rollout));
     refill(slot(root, "outcome"), outcome(rollout));
     refill(slot(root, "place"), place(rollout));
     this.drawTabs();

@@ -15,14 +15,14 @@ import { turnsOf } from "./conversation.js";
 import { firstDifference } from "./diff.js";
 import { titleOf } from "./facts.js";
 import { fetchRollout } from "./load.js";
-import { passages, sharedTurns } from "./messages.js";
+import { isPolicy, passages, sharedTurns } from "./messages.js";
 import { blocksIn } from "./text.js";
 
 /** @import { Message, Rollout, Row } from "../types.js" */
 /** @import { Subject } from "./panes.js" */
 
 const SIBLINGS_AT_ONCE = 16;
-/** A card shows this many turns from the divergence on, and the last. */
+/** A card shows this many turns from the divergence on, and the model's last. */
 const OPENING_TURNS = 3;
 /** Cards are narrow, so their texts are clipped harder than in the transcript. */
 const CARD_CLIP = [8, 4];
@@ -49,7 +49,10 @@ export async function siblingsPane({ rollout, siblings, renderers, signal }) {
     const start = turns[first]?.index ?? parting;
     const drawn = (/** @type {number} */ from, /** @type {number} */ to) =>
       turns.slice(from, to).map((turn) => narrowed(linkTurns(renderers.turn(turn), sibling.key)));
-    const [gap, last] = [first + OPENING_TURNS, turns.length - 1];
+    const [gap, last] = [
+      first + OPENING_TURNS,
+      turns.findLastIndex(({ message }) => isPolicy(message)),
+    ];
     const body = h(
       "div.column",
       start > shared && h("p.skipped", `${turnRange(shared, start)}: as in the open rollout`),
@@ -57,9 +60,9 @@ export async function siblingsPane({ rollout, siblings, renderers, signal }) {
         ? [
             drawn(first, gap),
             moreButton(last - gap, "turn", () => drawn(gap, last)),
-            drawn(last, last + 1),
+            drawn(last, turns.length),
           ]
-        : drawn(first, last + 1),
+        : drawn(first, turns.length),
     );
     const relation = isOpen
       ? "The open rollout"
