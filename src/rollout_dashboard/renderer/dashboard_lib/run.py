@@ -87,7 +87,7 @@ class Run:
 
         def is_attached(key: str) -> bool:
             rowid = rowid_of(chosen.db, key)
-            rollout = None if rowid is None else chosen.loader.load(rowid)
+            rollout = chosen.loader.load(rowid) if rowid and chosen.row(rowid) else None
             return notes[key].is_about(rollout.messages) if rollout else not chosen.complete
 
         notes = self.notes.current()
