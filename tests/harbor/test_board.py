@@ -47,7 +47,7 @@ def test_job_figures(tree):
     [
         "runs:\n- task_id: gate\n  status: done\n- task_id: barn\n  status: skipped\n",
         '\ufeffruns:\r\n - {task_id: "gate", status: Done}\r\n - {task_id: barn, status: skipped}',
-        "gate: done\nbarn:\n  status: skipped\n",
+        "gate: done.\nbarn:\n  status: skipped\n",
     ],
 )
 def test_coverage_with_a_ledger_in_any_style(tree, ledger):

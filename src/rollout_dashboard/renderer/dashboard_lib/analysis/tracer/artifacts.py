@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import posixpath
 import time
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -158,7 +159,8 @@ def _ledger(file: Path) -> list[LedgerEntry]:
     for item in filter(None, listed):
         entry = item if isinstance(item, dict) else {"task_id": item}
         task = to_label(entry.get("task_id") or entry.get("task") or entry.get("id")) or ""
-        status = (to_label(entry.get("status")) or "unstated").strip().lower()
+        typed = unicodedata.normalize("NFKC", to_label(entry.get("status")) or "")
+        status = typed.strip(" .").lower() or "unstated"
         note = _note(entry.get("note") or entry.get("notes"))
         entries.append(LedgerEntry(task.strip(), status, to_number(entry.get("reward")), note))
     return entries

@@ -99,8 +99,11 @@ def _paired(
     differences = [rates[a][task] - rates[b][task] for task in shared]
     interval = difference_interval(differences)
 
-    def used(side: str, label: str) -> set[str | None]:
-        return {getattr(trial, label) for trial in sides[side] if trial.staged_name in shared}
+    on_shared = [[t for t in sides[side] if t.staged_name in shared] for side in (a, b)]
+
+    def differ_in(label: str) -> bool:
+        first, second = (set(map(attrgetter(label), trials)) for trials in on_shared)
+        return first != second
 
     return {
         "a": a,
@@ -113,5 +116,5 @@ def _paired(
         "difference": mean(differences),
         "interval": interval,
         "is_clear": interval is not None and interval[0] > 0,
-        "differ_in": [label for label in ("model", "scaffold") if used(a, label) != used(b, label)],
+        "differ_in": [label for label in ("model", "scaffold") if differ_in(label)],
     }

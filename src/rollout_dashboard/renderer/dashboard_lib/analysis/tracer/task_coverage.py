@@ -10,7 +10,7 @@ from ...index.query import QueryError
 from ...manifest import suggestion
 from .artifacts import PROCESSED, LedgerEntry
 from .snapshot import Snapshot, snapshot
-from .trials import Trial
+from .trials import Trial, latest
 
 if TYPE_CHECKING:
     from ...question import Question
@@ -68,12 +68,28 @@ class Coverage:
 
     @classmethod
     def of(cls, now: Snapshot, repeats: int = _REPEATS) -> Coverage:
-        tasks = {name: Task(name, batch) for name, batch in now.files.staged().items()}
+        staged, entries = now.files.staged(), now.files.ledger()
+        # Unchanged files give the same objects, which the result keeps alive.
+        state = "coverage", id(staged) if staged else None, id(entries), repeats
+        return latest(
+            now.chosen,
+            state,
+            lambda: (cls._join(now.trials, staged, entries, repeats), staged, entries),
+        )[0]
+
+    @classmethod
+    def _join(
+        cls,
+        trials: list[Trial],
+        staged: dict[str, str],
+        entries: list[LedgerEntry] | None,
+        repeats: int,
+    ) -> Coverage:
+        tasks = {name: Task(name, batch) for name, batch in staged.items()}
         aliases = {}
-        for trial in now.trials:
+        for trial in trials:
             name = aliases[trial.task] = trial.staged_name
             (tasks.get(name) or tasks.setdefault(name, Task(name))).trials.append(trial)
-        entries = now.files.ledger()
         for entry in entries or ():
             if name := aliases.get(entry.task, entry.task):
                 tasks.setdefault(name, Task(name)).entries.append(entry)

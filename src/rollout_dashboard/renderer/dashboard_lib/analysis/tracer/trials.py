@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import posixpath
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from ...index.schema import POSITION_BITS
 from ...index.selection import Memo, Selection
@@ -17,24 +17,39 @@ T = TypeVar("T")
 
 OUTCOMES = ("passed", "failed", "error", "unscored", "unfinished")
 _LABELS = (
-    *("outcome", "error_origin", "error_type", "error", "model", "scaffold", "dataset"),
-    *("language", "difficulty", "category", "domain", "task_folder"),
+    *(
+        "task_folder",
+        "outcome",
+        "error_origin",
+        "error_type",
+        "error",
+        "model",
+        "scaffold",
+        "dataset",
+    ),
+    *("language", "difficulty", "category", "domain"),
 )
 _AMOUNTS = (
     *("model_calls", "failed_calls", "tool_results", "tool_errors"),
     *("input_tokens", "output_tokens", "cost_usd"),
 )
 _PATHS = ", ".join(f"'$.{name}'" for name in _LABELS + _AMOUNTS)
-_TRIALS = f"""
-    SELECT r.rowid, u.tag, s.name, json_extract(u.unit, '$[0]'), r.task, r.score,
-        json_extract(f.meta, {_PATHS})
-    FROM units u CROSS JOIN rollouts r ON r.rowid = u.id << {POSITION_BITS}
-    CROSS JOIN facts f ON f.rowid = r.rowid CROSS JOIN sources s ON s.id = r.source
+# A trial that is read again gets a new chunk, so a chunk's number stands for one state of it.
+_CHUNKS = f"""
+    SELECT r.chunk, r.rowid FROM units u CROSS JOIN rollouts r ON r.rowid = u.id << {POSITION_BITS}
     WHERE u.recipe IN (SELECT value FROM json_each(?))
+"""
+_TRIALS = f"""
+    SELECT r.chunk, r.rowid, u.tag, s.name, json_extract(u.unit, '$[0]'), r.task, r.score,
+        json_extract(f.meta, {_PATHS})
+    FROM json_each(?) wanted CROSS JOIN rollouts r ON r.rowid = wanted.value
+    CROSS JOIN units u ON u.id = r.rowid >> {POSITION_BITS}
+    CROSS JOIN facts f ON f.rowid = r.rowid CROSS JOIN sources s ON s.id = r.source
 """
 
 # A live run makes a new version every second, and these results grow with the run.
-_LATEST = Memo(2)
+_LATEST = Memo(4)
+_KNOWN: WeakKeyDictionary[Memo, dict[int, Trial]] = WeakKeyDictionary()  # by index, then chunk
 
 
 class Trial(NamedTuple):
@@ -43,6 +58,7 @@ class Trial(NamedTuple):
     job: str  # the name of its source
     path: str
     task: str
+    staged_name: str  # what the staged tasks and the ledger call its task
     score: float | None
     outcome: str
     error_origin: str | None
@@ -55,7 +71,6 @@ class Trial(NamedTuple):
     difficulty: str | None
     category: str | None
     domain: str | None
-    task_folder: str | None
     model_calls: int | None
     failed_calls: int | None
     tool_results: int | None
@@ -66,30 +81,29 @@ class Trial(NamedTuple):
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.path)
-
-    @property
-    def staged_name(self) -> str:
-        """What the staged tasks and the ledger call its task."""
-        return self.task_folder or self.task
+        return self.path.rpartition("/")[2]
 
 
-def latest(chosen: Selection, name: str, compute: Callable[[], T]) -> T:
+def latest(chosen: Selection, name: Any, compute: Callable[[], T]) -> T:
     """Like `Selection.remembered`, for large results: older ones are not kept."""
     brief = dataclasses.replace(chosen, memo=_LATEST)
     return brief.remembered((name, chosen.memo), compute, of_whole_run=True)
 
 
 def read_trials(chosen: Selection, recipes: list[str]) -> list[Trial]:
-    trials = []
-    for rowid, tag, job, path, task, score, facts in chosen.db.execute(
-        _TRIALS, (json.dumps(recipes),)
-    ):
-        values = json.loads(facts)
+    """Only those that have changed since the last time are fetched."""
+    known = _KNOWN.get(chosen.memo, {})
+    chunks = dict(chosen.db.execute(_CHUNKS, (json.dumps(recipes),)))
+    trials = {chunk: known[chunk] for chunk in chunks if chunk in known}
+    wanted = json.dumps([rowid for chunk, rowid in chunks.items() if chunk not in known])
+    for chunk, rowid, tag, job, path, task, score, facts in chosen.db.execute(_TRIALS, (wanted,)):
+        folder, *values = json.loads(facts)
         if values[0] in OUTCOMES:  # loose trajectories have no outcome, and belong to no job
             shared: list[Any] = [sys.intern(v) if type(v) is str else v for v in values]
-            trials.append(Trial(rowid, f"{tag}-0", sys.intern(job), path, task, score, *shared))
-    return trials
+            place = rowid, f"{tag}-0", sys.intern(job), path
+            trials[chunk] = Trial(*place, task, folder or task, score, *shared)
+    _KNOWN[chosen.memo] = trials
+    return [trials[chunk] for chunk in chunks if chunk in trials]
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:

@@ -30,6 +30,7 @@ RUN_INDEX = "index.yaml"
 TRIAL_NAME = re.compile(r"(.+)__[A-Za-z0-9]{7}")
 _TRIAL_PARTS = {"agent", "steps", "verifier", "trial.log", "exception.txt", RESULT, "config.json"}
 _JOB_FILES = {RESULT, "config.json", "config.yaml", "job.log"}
+_MOST_NAMES = 2_000
 _AGENT_DIRECTORY = re.compile(r"(?:(.*?)/)??(?:steps/[^/]+/)?agent/[^/]+")
 _FINISHED_TRIAL_FILES = (RESULT, "agent", f"agent/{CALL_LOG}", f"agent/{ATIF}")
 
@@ -41,7 +42,11 @@ class Job(NamedTuple):
 
 
 def names_in(tree: Tree, directory: str) -> set[str]:
-    return {without_compression(entry.name) for entry in tree.entries(directory)}
+    """The names in a directory, less compression. In a very long one, only a job's own files."""
+    entries = tree.entries(directory)
+    if len(entries) > _MOST_NAMES:
+        return {name for name in _JOB_FILES if os.path.exists(tree.root / directory / name)}
+    return {without_compression(entry.name) for entry in entries}
 
 
 def has_agent_log(tree: Tree, directory: str) -> bool:
