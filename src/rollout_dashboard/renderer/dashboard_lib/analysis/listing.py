@@ -73,11 +73,10 @@ def _group(chosen: Selection, member: int, snippeted: dict[int, dict[str, Any]])
         f"SELECT count(*), sum({is_match}), avg(r.score) {siblings}", member=member
     ).fetchone()
     # A group too large to list shows its matches, and both ends of its scores.
-    ends = "ORDER BY 2 DESC, r.score {}, r.rowid LIMIT :most"
-    halves = [("DESC", _MOST_MEMBERS // 2), ("ASC", _MOST_MEMBERS // 2)]
     members: dict[int, bool] = {}
-    for direction, most in halves if size > _MOST_MEMBERS else [("DESC", size)]:
-        sql = f"SELECT r.rowid, {is_match} {siblings} {ends.format(direction)}"
+    for end in "r.score DESC, r.rowid", "r.score, r.rowid DESC":
+        sql = f"SELECT r.rowid, {is_match} {siblings} ORDER BY 2 DESC, {end} LIMIT :most"
+        most = _MOST_MEMBERS // 2 if size > _MOST_MEMBERS else size - len(members)
         members.update(chosen.query(sql, member=member, most=most))
     rows = {n: row | {"match": bool(members[n])} for n in members if (row := chosen.row(n))}
     ranked = sorted(rows, key=lambda n: (rows[n]["score"] is None, -(rows[n]["score"] or 0), n))
