@@ -139,7 +139,7 @@ def _finding_lines(finding: Answer, answer: Answer) -> list[str]:
 
 
 def _line(text: str, most: int) -> str:
-    line = " ".join(text.split())
+    line = " ".join(filter(None, text.splitlines()))
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 

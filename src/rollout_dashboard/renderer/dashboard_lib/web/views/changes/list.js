@@ -29,7 +29,12 @@ export function findingList(answer, selected) {
       h("span.num.ellipsis", { title: label }, label),
     );
     const rows = findings.map((finding) => row(finding, finding === selected));
-    return h("section", { "aria-label": title }, h("header", h("h2", title), labels), rows);
+    return h(
+      "section",
+      { "aria-label": title },
+      h("header", h("h2.ellipsis", { title }, title), labels),
+      rows,
+    );
   }
   const sides = /** @type {("a" | "b")[]} */ (["b", "a"]);
   return [

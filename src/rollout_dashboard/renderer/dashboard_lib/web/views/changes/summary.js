@@ -26,7 +26,7 @@ export function summary({ a, b, measures, query }) {
     const title = `In the sample. ${clear ? "A clear difference" : "Within chance"}.`;
     return h("th.num", { scope: "col", title }, name);
   });
-  const verdicts = shown.map(({ clear }) => h("td.num.muted", clear ? "differs" : "similar"));
+  const verdicts = shown.map(({ clear }) => h("td.num.muted", clear ? "differs" : "within chance"));
   return h(
     "table",
     { "aria-label": "The two sets" },

@@ -148,8 +148,9 @@ function tiesChart({ steps, query }) {
 /** @param {Tasks} answer */
 function heading({ columns, axis }) {
   const stride = axis === "step" ? Math.ceil(columns.length / MOST_LABELS) : 1;
+  const shorten = withoutSharedStart(columns.map(({ label }) => label));
   const labels = columns.map(({ label }, at) => {
-    if (axis !== "step") return h("span.ellipsis", { title: label }, label);
+    if (axis !== "step") return h("span.ellipsis", { title: label }, shorten(label));
     const first = label.split("–")[0];
     return h("span", at % stride === 0 && (at ? first : `step ${first}`));
   });
@@ -160,6 +161,21 @@ function heading({ columns, axis }) {
     figures.map((name) => h("span.num", name)),
     h("span.cells", labels),
   );
+}
+
+/**
+ * Sources often differ only late in their names, which is the part that a narrow column cuts off.
+ * @param {string[]} names
+ * @returns {(name: string) => string}
+ */
+function withoutSharedStart(names) {
+  const words = names[0]?.match(/[^-_/ ]*[-_/ ]/g) ?? [];
+  let shared = "";
+  for (const word of words) {
+    if (!names.every((name) => name.startsWith(shared + word))) break;
+    shared += word;
+  }
+  return (name) => (names.length > 1 && shared ? `…${name.slice(shared.length)}` : name);
 }
 
 /**
