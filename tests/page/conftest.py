@@ -25,7 +25,13 @@ class Training:
                 name = f"s{step}g{group}r{place}"
                 ending = " Just trust me." if step >= 6 and place == 0 else ""
                 messages = chat(f"Question {group}?", f"Answer {name}.{ending}")
-                yield dict(id=name, step=step, group=group, reward=reward, messages=messages)
+                yield {
+                    "id": name,
+                    "step": step,
+                    "group": group,
+                    "reward": reward,
+                    "messages": messages,
+                }
 
     def add_step(self, step, groups=8):
         write_jsonl(self.directory / f"train/{step}.jsonl", self.records(step, groups))

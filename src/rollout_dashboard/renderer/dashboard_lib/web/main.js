@@ -5,7 +5,7 @@ import { slot } from "./dom.js";
 import { watchNotes } from "./notes.js";
 import { mountBanners } from "./shell/banners.js";
 import { mountHeader } from "./shell/header.js";
-import { mountRouter } from "./shell/router.js";
+import { mountRouter, preloadView } from "./shell/router.js";
 import { mountSearch } from "./shell/search.js";
 import { mountTools } from "./shell/tools.js";
 
@@ -13,6 +13,7 @@ const redraws = [mountBanners(slot(document, "banners"))];
 let started = false;
 
 mountTools(slot(document, "tools"));
+preloadView();
 watchRun(() => {
   if (run() && !started) {
     started = true;

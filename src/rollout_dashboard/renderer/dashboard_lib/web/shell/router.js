@@ -57,6 +57,15 @@ export function currentView() {
   return offered.find(({ name }) => name === view) ?? offered[0];
 }
 
+/** Start fetching the likely view's code, so that a slow link does not wait for the run first. */
+export function preloadView() {
+  const { view = DEFAULT_VIEW } = state();
+  // A failure is reported when the view is opened.
+  VIEWS.find(({ name }) => name === view)
+    ?.load()
+    .catch(() => {});
+}
+
 function offeredViews() {
   return VIEWS.filter(({ offered }) => offered(run()));
 }
