@@ -95,7 +95,7 @@ function excerpt({ key, excerpt: text, starred, detached }) {
   return h(
     "div.note-rollout",
     h("span.note-star", starred && { role: "img", "aria-label": "Starred" }, starred && "★"),
-    link(toRollout(key, null, detached ? "" : ANNOTATED), text || key),
+    link(toRollout(key, null, detached || !can.customQueries ? "" : ANNOTATED), text || key),
     detached && badge("detached", "warn", DETACHED),
   );
 }
