@@ -21,6 +21,7 @@ from .outline import Block, Text
 _LINE = re.compile(r"Turn (\d{1,6}) ?[-–—] ?([^:\n]{1,40}): ?")
 _GAME_OVER = re.compile(r"Game Over - Secret: (.*), Won: (\S+), Turns: \d+\s*", re.DOTALL)
 _TOKEN = re.compile(r"\w+|[^\w\s]")
+_GUESSED_LINK = "Several games were waiting, and the log does not say which this continues."
 _MOST_GAMES_MATCHED = 128  # matching takes cubic time; larger groups go by arrival
 _WRONG_ENDING, _WRONG_ORDER = 1e9, 1e12
 
@@ -176,10 +177,7 @@ def _draft(exchanges: list[_Exchange]) -> Draft:
     draft = Draft([message for exchange in exchanges for message in exchange.messages])
     for exchange in exchanges:
         if not exchange.is_certain:
-            exchange.messages[0]["guessed"] = (
-                f"Several games were waiting after turn {exchange.turn - 1}, "
-                "and the log does not say which one this continues."
-            )
+            exchange.messages[0]["guessed"] = _GUESSED_LINK
         for note in exchange.notes:
             draft.note(note)
     if ending := exchanges[-1].ending:
