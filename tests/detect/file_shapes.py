@@ -166,4 +166,32 @@ SHAPES = {
         },
         "samples prompt",
     ),
+    "answers beside a dataset that has its own": (
+        {
+            "prompts.jsonl": each(lambda p: {"id": p, "messages": chat(ask(p), gold(p))}),
+            "generations.jsonl": each(lambda p: {"id": p, "text": say(p)}),
+        },
+        "prompt",
+    ),
+    "a generation beside the dataset's messages": (
+        {"eval.jsonl": each(lambda p: {"messages": chat(ask(p), gold(p)), "generated": say(p)})},
+        "prompt",
+    ),
+    "the raw text beside what was parsed from it": (
+        {
+            "out.jsonl": each(
+                lambda p: {
+                    "question": ask(p),
+                    "pred": f"SELECT {p}",
+                    "raw": say(p),
+                    "answer_index": p,
+                }
+            )
+        },
+        "prompt",
+    ),
+    "texts keyed by id": (
+        {"predictions.json": {f"{p * 7919:x}e{p}": say(p) for p in PROBLEMS}},
+        "",
+    ),
 }

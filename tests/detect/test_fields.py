@@ -36,6 +36,7 @@ def answered(p, k=0, **more):
     ("extra", "scores"),
     [
         (lambda p: {"passed": p > 1}, [0, 0, 1, 1]),
+        (lambda p: {"scores": [p + 2]}, [2, 3, 4, 5]),
         (lambda p: {"rating": 7 + p}, [7, 8, 9, 10]),
         (lambda p: {"grade": "CIPN"[p]}, [1, 0, 0.5, 0]),
         (lambda p: {"ref_reward": 5, "reward": -p}, [0, -1, -2, -3]),
@@ -108,6 +109,20 @@ def test_two_models_in_one_record_are_two_sources_with_their_own_scores(run):
     }
 
 
+def test_responses_keyed_by_model_are_a_source_each(run):
+    both = each(
+        lambda p: {
+            "responses": {"small": say(p), "big": say(p, 1)},
+            "scores": {"small": 0, "big": 1},
+        }
+    )
+    sources = by_source(write_files(run, {"compare.jsonl": both}))
+    assert {name: found[0].score for name, found in sources.items()} == {
+        "compare/small": 0,
+        "compare/big": 1,
+    }
+
+
 def test_a_document_keyed_by_split_is_a_source_for_each(run):
     write_files(run, {"out.json": {"train": each(answered), "test": each(answered)[:2]}})
     assert {name: len(found) for name, found in by_source(run).items()} == {
@@ -163,11 +178,34 @@ def test_a_category_is_a_group_but_not_a_task(run):
             },
             "user assistant user assistant",
         ),
+        (
+            lambda p: {
+                "query": "Go.",
+                "trace": [{"action": "a", "observation": "b"}] * 2,
+                "response": say(p),
+            },
+            "user assistant tool assistant tool assistant",
+        ),
+        (
+            lambda p: {
+                "debate": [{"speaker": "Pro", "text": say(p)}, {"speaker": "Con", "text": "No."}]
+            },
+            "assistant assistant",
+        ),
     ],
 )
 def test_turns_make_one_rollout(run, record, roles):
     found = rollouts(write_files(run, {"out.jsonl": each(record)}))
     assert [" ".join(role for role, _ in dialogue(rollout)) for rollout in found] == [roles] * 4
+
+
+def test_a_failed_sample_does_not_hide_its_siblings(run):
+    samples = [{"error": "timeout"}, {"response": say(0)}]
+    failed, fine = rollouts(
+        write_files(run, {"out.jsonl": [{"prompt": ask(0), "samples": samples}]})
+    )
+    assert (said(failed), said(fine)) == ("", say(0))
+    assert "timeout" in str(failed.meta)
 
 
 def test_looks_past_the_first_records(run):

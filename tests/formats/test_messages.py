@@ -73,6 +73,12 @@ DIALECTS = {
         {"role": "user", "parts": [{"functionResponse": {"response": "Seven"}}]},
         {"role": "model", "parts": [{"text": "Done"}]},
     ],
+    "OpenHands": [
+        {"source": "user", "action": "message", "message": "Ask"},
+        {"source": "agent", "action": "count", "message": "Counting", "args": {"crate": 2}},
+        {"source": "agent", "observation": "count", "message": "Counted", "content": "Seven"},
+        {"source": "agent", "action": "message", "message": "Done"},
+    ],
     "ShareGPT": [
         {"from": "human", "value": "Ask"},
         {"from": "function_call", "value": json.dumps(CALL)},

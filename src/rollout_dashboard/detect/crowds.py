@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 
 from ..renderer.dashboard_lib.files.tree import Entry
-from .families import STEP, directory_template
+from .families import names_a_step
 from .sample import spread
 
 _CROWD = 300
@@ -38,7 +38,7 @@ def thinned(entries: list[Entry]) -> list[tuple[list[Entry], int]]:
 
 
 def _some(alike: list[Entry]) -> list[Entry]:
-    if len(alike) <= _CROWD or (alike[0].is_dir and STEP in directory_template(alike[0].name)):
+    if len(alike) <= _CROWD or (alike[0].is_dir and names_a_step(alike[0].name)):
         return alike
     alike.sort(key=lambda entry: entry.name)
     alike.sort(key=lambda entry: len(entry.name))
@@ -53,9 +53,10 @@ class Visits:
 
     def has_seen_enough(self, directory: str) -> bool:
         kind = _kind(directory)
-        most = _STEPS_VISITED if STEP in directory_template(directory) else _CROWD
-        is_long = self._directories[kind] > 8 and self._entries[kind] > _ENTRIES_LISTED
-        return self._directories[kind] >= most or is_long
+        seen = self._directories[kind]
+        if seen >= _STEPS_VISITED or (seen > 8 and self._entries[kind] > _ENTRIES_LISTED):
+            return True
+        return seen >= _CROWD and not names_a_step(directory)
 
     def add(self, directory: str, entries: int) -> None:
         self._directories[_kind(directory)] += 1

@@ -116,6 +116,10 @@ def directory_template(directory: str) -> str:
     return directory_template(above) + slash + (loose if is_stage else strict)
 
 
+def names_a_step(path: str) -> bool:
+    return bool(_STEP.search(path) or _LOOSE_STEP.search(path))
+
+
 def _named_slots(name: str) -> str:
     name = _PART.sub(rf"\1{PART}", _LOOSE_STEP.sub(rf"\1{STEP}", name))
     return _SHARD_OF.sub(PART, name)

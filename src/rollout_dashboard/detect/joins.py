@@ -7,7 +7,7 @@ from typing import Any
 
 from .examine import Verdict
 from .infer.columns import Columns, spell
-from .infer.content import prompt_rank
+from .infer.exchange import prompt_path
 from .infer.names import phrase
 from .infer.score import find_score
 
@@ -62,6 +62,9 @@ def _join(verdict: Verdict, other: Verdict, verdicts: list[Verdict]) -> bool:
     if score and score.is_named and isinstance(score.path, tuple):
         found["score"] = f"$joined.{spell(score.path)}"
     if found:
+        if "content_prompt" in found and "content" in fields:
+            reading.entry["format"] = "prompt_completion"
+            fields["content_completion"] = fields.pop("content")
         reading.entry |= {"join": join, "fields": found | fields}
         what = " and ".join(name.removeprefix("content_") + "s" for name in found)
         reading.notes.append(f"The {what} are from {join.get('beside', file)}.")
@@ -99,9 +102,8 @@ def _shared_key(verdict: Verdict, other: Verdict) -> str | None:
 
 def _prompt_in(columns: Columns, other: Verdict) -> str | None:
     flat = columns.beside(())
-    ranks = {column: rank for column in flat if (rank := prompt_rank(column)) is not None}
-    if ranks:
-        return min(ranks, key=lambda column: ranks[column]).spelled
+    if path := prompt_path(columns):
+        return spell(path)
     if phrase(other.family.stem) in ("question", "prompt"):
         return next((column.spelled for column in flat if column.phrase in ("turn", "text")), None)
     return None

@@ -19,7 +19,7 @@ from ...renderer.dashboard_lib.formats.dialects import (
     speaker_of,
 )
 from ...renderer.dashboard_lib.rollout import Message
-from .names import Role, phrase, role_at, role_of, vocabulary, words
+from .names import OUTPUT_ROLES, Role, phrase, role_at, role_of, vocabulary, words
 
 # A record's number, then the item or key that each wildcard of the path stands for.
 Cell = tuple[Any, ...]
@@ -47,7 +47,7 @@ def spell(path: Path) -> str:
     """A path as `run.json` writes it."""
     text = ""
     for token in path:
-        if token in (Wild.ITEMS, Wild.ALL):
+        if isinstance(token, Wild) and token is not Wild.VALUES:
             text += token.value
         elif isinstance(token, Heading):
             text += f"[{token.place}]"
@@ -108,9 +108,8 @@ class Column:
         lists = [found for value in values if (found := _as_messages(value))]
         if len(lists) * 2 <= len(values):
             return []
-        return [
-            normalise(items if len(items) < 40 else items[:20] + items[-20:]) for items in lists
-        ]
+        ends = (items if len(items) < 40 else items[:20] + items[-20:] for items in lists)
+        return list(filter(None, map(normalise, ends)))
 
     @cached_property
     def is_text(self) -> bool:
@@ -254,7 +253,9 @@ def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
         is_uniform = len({type(item) for item in items}) == 1
         stems = {re.sub(r"\d+", "", key) for key in keys}
         are_many = len(stems) == 1 or len(keys) >= 20 or all(map(is_sentence, keys))
-        return numbered and is_uniform and are_many
+        are_texts = all(map(is_sentence, items)) and {*map(role_of, keys)} == {Role.UNKNOWN}
+        are_fields = len(keys) < 8 and all(role_of(key) in OUTPUT_ROLES for key in keys)
+        return numbered and is_uniform and (are_many or are_texts) and not are_fields
     if len(keys) == 1:
         return numbered
     usual = max(shapes, key=shapes.count)
@@ -262,8 +263,8 @@ def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
     return alike >= 0.75 * len(shapes) or (numbered and all(shapes))
 
 
-def is_sentence(key: Any) -> bool:
-    return str(key).count(" ") > 3
+def is_sentence(value: Any) -> bool:
+    return isinstance(value, str) and value.count(" ") > 3
 
 
 def _shape(item: Any) -> frozenset[str]:

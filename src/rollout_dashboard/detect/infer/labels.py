@@ -17,7 +17,7 @@ from ...renderer.dashboard_lib.formats.values import (
     to_step,
 )
 from .columns import Cell, Column, Columns
-from .content import Content
+from .exchange import Content
 from .names import Role, phrase, vocabulary
 
 # Each in order of preference.
@@ -39,7 +39,7 @@ _CATEGORIES = (
     *("dataset", "data_source", "domain", "split"),
 )
 _REPEATS = vocabulary("trial attempt repeat rep repetition")
-_REPEATS |= {f"{a}_{b}" for a in (*_REPEATS, *_OWN_IDS) for b in ("idx", "index", "num")}
+_REPEATS |= {f"{a}_{b}" for a in _REPEATS | _OWN_IDS - {"answer"} for b in ("idx", "index", "num")}
 
 Key = Callable[[Cell], Any]
 

@@ -7,7 +7,6 @@ from enum import Enum, auto
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z_]+")
-_ENDS_IN_S = ("ss", "us", "is", "sys", "obs", "ans", "res", "pos")
 
 
 @lru_cache(maxsize=4096)
@@ -19,9 +18,8 @@ def words(name: str) -> tuple[str, ...]:
 def _singular(word: str) -> str:
     if word.endswith("ies") and len(word) > 4:
         return word[:-3] + "y"
-    return (
-        word[:-1] if word[-1] == "s" and len(word) > 2 and not word.endswith(_ENDS_IN_S) else word
-    )
+    is_plural = word[-1] == "s" and len(word) > 3 and not word.endswith(("ss", "us", "is"))
+    return word[:-1] if is_plural or word in ("ids", "gts") else word
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -148,6 +146,8 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
             return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer
     if role in (Role.AMBIGUOUS, Role.OUTPUT) and Role.PROMPT in above:
         return Role.REFERENCE
+    if role is Role.UNKNOWN and above[-1:] and above[-1] in OUTPUT_ROLES and own[-2].endswith("s"):
+        return above[-1]  # `responses.llama`
     if role is Role.GENERIC:
         for name in reversed(names[:-1]):
             if phrase(name) in _SAMPLE_LISTS:

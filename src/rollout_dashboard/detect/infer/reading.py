@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,8 @@ from ..families import Family
 from ..sample import Sample
 from . import events
 from .columns import Column, Columns, spell
-from .content import Content, find_content
+from .content import find_content
+from .exchange import Content
 from .labels import Labeller
 from .score import find_score
 from .signals import Signal, content_signals, path_signals
@@ -90,7 +92,9 @@ def _labelled(
         path_has_step=family.has_step, one_file_is_one_step=family.has_step or may_be_steps
     )
     has_step = "step" in labels.fields or family.has_step
-    if may_be_steps and not has_step and (labels.prompts_recur or family.numbers_are_spaced):
+    is_only_a_number = not family.stem and not re.search(r"(^|/)0\d[^/]*$", family.files[0])
+    is_likely = labels.prompts_recur or family.numbers_are_spaced or is_only_a_number
+    if may_be_steps and not has_step and is_likely:
         labels.fields["step_from_path"] = True
         labels.notes.append("Guessed that the number in each path is the training step.")
     return labels.fields, labels.notes

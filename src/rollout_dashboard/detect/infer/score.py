@@ -67,8 +67,10 @@ def find_score(
 
 
 def _rank(column: Column, qualifier: frozenset[str]) -> int | None:
-    own = [word for word in column.words if word not in qualifier]
-    above = {word for name in column.names[:-1][-1:] for word in words(name)} - qualifier
+    names = [
+        own for name in column.names if (own := [w for w in words(name) if w not in qualifier])
+    ]
+    own, above = names[-1] if names else [], set(names[-2] if len(names) > 1 else ())
     name, present = "_".join(own), set(own)
     if above & {"ref", "reference", "baseline", "gold", "usage", "best"}:
         return None

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from .columns import Columns
-from .content import Content
+from .exchange import Content
 from .names import Role, vocabulary, words
 from .score import Score
 
@@ -18,6 +18,7 @@ OUTPUT_FILES = _DIRECTORIES | vocabulary(
     "completion response prediction pred answer result transcript episode trace traj review gen"
     " generated judgment conversation dialogue"
 )
+_GENERATED_FILES = vocabulary("generation completion prediction")
 _DATASET_FILES = vocabulary("data dataset prompt question problem task train test dev valid val")
 _STEP_DIRECTORY = re.compile(r"(?:^|/)(?:iteration|step|epoch)_[^/]*/")
 _OF_KIND = {
@@ -50,7 +51,9 @@ def path_signals(path: str) -> list[Signal]:
         signals.append(Signal(1, f"in a directory named {found}/"))
     if _STEP_DIRECTORY.search(path):
         signals.append(Signal(1, "in a step's directory"))
-    if OUTPUT_FILES & set(words(name)):
+    if _GENERATED_FILES & set(words(name)):
+        signals.append(Signal(2, "the file is named for generated text"))
+    elif OUTPUT_FILES & set(words(name)):
         signals.append(Signal(1, "the file is named for outputs"))
     return signals
 
@@ -66,6 +69,9 @@ def content_signals(
     signals = [Signal(points, f"{reason}: {output.spelled}"), *path_signals(path)]
     if output.length >= LONG:
         signals.append(Signal(1, f"long text: {output.spelled}"))
+    is_named_for_inputs = words(path.rpartition("/")[2])[0:1] in (("prompt",), ("question",))
+    if is_named_for_inputs and content.kind == "messages" and not score:
+        signals.append(Signal(-3, "named as prompts, with no score"))
     is_doubtful = points < THRESHOLD
     if prompt and min(prompt.length, output.length) >= LONG and content.kind != "unnamed":
         signals.append(Signal(3, "a long prompt and a long completion"))

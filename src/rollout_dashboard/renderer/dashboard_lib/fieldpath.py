@@ -4,7 +4,7 @@ info.reward     a key inside a key (a key that itself holds dots works too)
 choices[0]      one item; [-1] is the last
 samples[]       each item in turn: one rollout per item
 answers.*       each value of an object in turn
-turns[:].text   every item at once, as a list
+turns[:].text   every item at once, as a list; [:-1] leaves out the last
 $               the record itself
 
 A path also leads into a list or object that is stored as text, as in a CSV cell.
@@ -25,13 +25,14 @@ class Wild(Enum):
     ITEMS = "[]"
     VALUES = "*"
     ALL = "[:]"
+    ALL_BUT_LAST = "[:-1]"
 
 
 Token = str | int | Wild
 Path = tuple[Token, ...]
 Binding = tuple[str | int, ...]  # the item or key that each `[]` or `*` stands for
 
-_TOKEN = re.compile(r"\[(-?\d+|:|)\]|((?:\\.|[^.\[\\]|\[(?!(?:-?\d+|:|)\]))+)")
+_TOKEN = re.compile(r"\[(-?\d+|:-1|:|)\]|((?:\\.|[^.\[\\]|\[(?!(?:-?\d+|:-1|:|)\]))+)")
 _OPENING = re.compile(r"""\s*(\[\s*[-\d"'\[{TFNtfn]|\{\s*["'])""")
 _LONGEST_PYTHON_LITERAL = 4 << 20
 
@@ -41,7 +42,7 @@ def parse(text: str) -> Path:
     for match in _TOKEN.finditer(text):
         index, name = match.groups()
         if name is None:
-            tokens.append(Wild(match[0]) if index in ("", ":") else int(index))
+            tokens.append(Wild(match[0]) if index in ("", ":", ":-1") else int(index))
         elif name == "*":
             tokens.append(Wild.VALUES)
         elif name != "$" or tokens:
@@ -79,8 +80,9 @@ def get(value: Any, path: Path, binding: Binding = ()) -> Any:
     while path and value is not None:
         token, rest, value = path[0], path[1:], opened(value)
         if isinstance(token, Wild):
-            if token is Wild.ALL or not binding:
-                return [get(inner, rest, binding) for _, inner in children(value)]
+            if token in (Wild.ALL, Wild.ALL_BUT_LAST) or not binding:
+                items = children(value)[: -1 if token is Wild.ALL_BUT_LAST else None]
+                return [get(inner, rest, binding) for _, inner in items]
             value, binding = _child(value, binding[0]), binding[1:]
         elif isinstance(token, str) and isinstance(value, dict):
             key, rest = step_into(value, path)

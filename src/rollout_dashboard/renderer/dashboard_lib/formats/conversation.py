@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..fieldpath import Binding
+from ..fieldpath import Binding, children
 from ..files.record import Record
 from ..manifest import Source
 from ..rollout import Message, Rollout, is_policy
@@ -118,6 +118,8 @@ def _completion(fields: Fields, record: Record, binding: Binding) -> list[Messag
         return lead + turns(itertools.zip_longest(prompt, value, ()))
     messages, template = opening(fields, record, binding)
     if isinstance(value, list) and _has_other_side(fields):
+        if isinstance(fields.source.fields["content_completion"], list):  # turns, then a last word
+            value = [turn for part in value for _, turn in children(part)]
         asked = fields.optional("content_turn_prompts", record, binding) or []
         seen = fields.optional("content_observations", record, binding) or []
         if not asked and len(seen) > len(value):  # the first is what the model started from
@@ -179,6 +181,8 @@ def _converter(root: Path, source: Source, path: str) -> Converter:
             messages = normalise(value)
         else:
             messages = [m for part in _parts(fields, "content", value) for m in read(part)]
+        if not any(map(is_policy, messages)):
+            _credit_named_speakers(messages)
         if has_opening:
             given = {(message["role"], message["content"]) for message in messages[:2]}
             before = opening(fields, record, binding)[0]
@@ -194,6 +198,14 @@ def _converter(root: Path, source: Source, path: str) -> Converter:
         return Rollout(0, messages)
 
     return fields.converter(build)
+
+
+def _credit_named_speakers(messages: list[Message]) -> None:
+    """In a debate or self-play no one is called the assistant: the model plays every part."""
+    named = [message for message in messages if message["role"] == "user" and "name" in message]
+    if len({message["name"] for message in named}) > 1:
+        for message in named:
+            message["role"], message["guessed"] = "assistant", "No speaker is named as the model."
 
 
 def _is_chat(item: Any) -> bool:

@@ -115,10 +115,23 @@ def _add_item(messages: list[Message], item: Any, default_role: str) -> None:
     speaker, kind = speaker_of(item), item.get("type")
     if speaker is None and kind in _ITEM_TYPES:
         _add_responses_item(messages, item)
+    elif "role" not in item and "source" in item and item.keys() & {"action", "observation"}:
+        messages.extend(_chat_message(*_as_chat(item, speaker or default_role)))
     elif speaker is None and is_message(item.get("message")):
         _add_item(messages, item["message"], default_role)
     else:
         messages.extend(_chat_message(item, speaker or default_role))
+
+
+def _as_chat(event: dict[str, Any], speaker: str) -> tuple[dict[str, Any], str]:
+    """An OpenHands event. Its `message` is a caption, unless the action is to speak."""
+    if "observation" in event:
+        return {"content": event.get("content"), "name": event["observation"]}, "tool"
+    arguments = event["args"] if isinstance(event.get("args"), dict) else None
+    if event["action"] in ("message", "system") or arguments is None or speaker != "agent":
+        return event, "system" if event["action"] == "system" else speaker
+    call = {"name": event["action"], "args": {k: v for k, v in arguments.items() if k != "thought"}}
+    return {"content": arguments.get("thought") or "", "tool_calls": [call]}, speaker
 
 
 def _add_responses_item(messages: list[Message], item: dict[str, Any]) -> None:

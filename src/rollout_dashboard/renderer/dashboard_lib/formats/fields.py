@@ -102,10 +102,15 @@ class Fields:
         return self.get[name](record, binding) if name in self.get else None
 
     def require(self, name: str, record: Record, binding: Binding) -> Any:
-        """A content field's value. Null is a value; a field that is not there is a mistake."""
+        """A content field's value. Null is a value; a field that is not there is a mistake.
+
+        A sample that alone lacks it, as after a failed request, is an empty one.
+        """
         value = self.get[name](record, binding)
         if value is None and not any(
-            is_present(record.value, path, binding) for path in paths_of(self.source.fields[name])
+            is_present(record.value, path, sample)
+            for path in paths_of(self.source.fields[name])
+            for sample in ([binding, *self._samples(record)] if binding else [binding])
         ):
             raise self._missing(name, record)
         return value

@@ -56,7 +56,8 @@ def _without(value: Any, path: fieldpath.Path, binding: Binding) -> Any:
         others = {name: other for name, other in value.items() if name != key}
         return (others if inner is None else {**others, key: inner}) or None
     if isinstance(value, list) and not isinstance(token, str):
-        chosen = range(len(value)) if isinstance(token, Wild) else (token, token + len(value))
+        count = len(value) - (token is Wild.ALL_BUT_LAST)
+        chosen = range(count) if isinstance(token, Wild) else (token, token + count)
         items = [_without(v, path[1:], binding) if n in chosen else v for n, v in enumerate(value)]
         return [item for item in items if item is not None] or None
     return value
