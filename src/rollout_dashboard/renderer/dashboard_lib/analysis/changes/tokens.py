@@ -19,6 +19,7 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
 _TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}]+)+|[\r\n]|\S")
 _ASCII_TOKEN = re.compile(r"\w+|[\r\n]|\S")
 _MOST_CODES = 0x10FFFF
+_LONGEST_TOKEN = 200  # anything longer is data, and would make a query too long
 
 
 class Vocabulary(dict[str, str]):
@@ -29,7 +30,7 @@ class Vocabulary(dict[str, str]):
         self._tokens = ["\n"]
 
     def __missing__(self, token: str) -> str:
-        if len(self._tokens) > _MOST_CODES:
+        if len(self._tokens) > _MOST_CODES or len(token) > _LONGEST_TOKEN:
             return BREAK
         self[token] = code = chr(len(self._tokens))
         self._tokens.append(token)
