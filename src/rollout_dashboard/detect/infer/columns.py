@@ -167,6 +167,7 @@ class Columns:
         found = [
             column
             for column in self.all
+            if column.path
             if len(column.levels) <= len(levels) and all(map(self.aligned, column.levels, levels))
         ]
         return sorted(found, key=lambda column: -len(column.levels))
