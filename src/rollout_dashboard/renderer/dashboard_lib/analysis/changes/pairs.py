@@ -14,7 +14,7 @@ from ...index.selection import Selection
 
 _MOST_ROLLOUTS = 1_000  # a side
 _FEWEST_ROLLOUTS = 100
-_CHARACTERS = 1_800_000  # a side: what can be read and counted in about a second
+_CHARACTERS = 1_400_000  # a side: what can be read and counted in about a second
 _PLENTY_OF_PAIRS = 300
 _MOST_SIBLINGS = 8
 
