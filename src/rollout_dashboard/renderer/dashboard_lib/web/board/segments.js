@@ -84,9 +84,10 @@ function segmentTable(board, { dimension, segments }) {
       "Tool errors",
       (row) => row.tool_error_rate,
       (row) => {
-        const results = format.plural(row.tool_results, "result");
-        const where = row.trials ? trialsLink(results, of(row), "meta.tool_errors>0") : results;
-        return stacked(parts.toolErrorRate(row.tool_error_rate), ["of ", where]);
+        const rate = parts.toolErrorRate(row.tool_error_rate);
+        const hasErrors = row.trials && row.tool_error_rate;
+        const shown = hasErrors ? trialsLink(rate, of(row), "meta.tool_errors>0") : rate;
+        return stacked(shown, `of ${format.plural(row.tool_results, "result")}`);
       },
     ),
     hasTrials &&
