@@ -20,7 +20,7 @@ from rollout_dashboard.renderer.dashboard_lib.files.containers import read_recor
 from rollout_dashboard.renderer.dashboard_lib.files.record import Problem, Record
 from rollout_dashboard.renderer.dashboard_lib.files.table import read_table
 from rollout_dashboard.renderer.dashboard_lib.files.tree import Tree
-from rollout_dashboard.renderer.dashboard_lib.formats.values import to_number
+from rollout_dashboard.renderer.dashboard_lib.values import to_number
 from support import jsonl, write
 
 ROWS = [{"id": str(n), "text": f'Café, "{n}";\nnext # // ,}}'} for n in range(3)]

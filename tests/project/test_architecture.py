@@ -12,11 +12,11 @@ SOURCE = REPOSITORY / "src"
 LIBRARY = "rollout_dashboard.renderer.dashboard_lib."
 # Each layer may import its own and earlier ones.
 LAYERS = [
-    "limits own_files failure fieldpath rollout output watch",
+    "limits own_files failure fieldpath rollout values output watch",
     "files",
     "manifest",
-    "formats",
     "context",
+    "formats",
     "index",
     "question notes manifest_file run",
     "analysis",

@@ -74,7 +74,7 @@ def build_parser(*, with_server: bool = True) -> argparse.ArgumentParser:
 
     summary = "Print the tasks that are never solved, always solved, improved or regressed."
     add = command("tasks", summary, "run", "query", "json").add_argument
-    add("--kind", default="", metavar="KIND", help="never, always, improved or regressed")
+    add("--kind", default="", metavar="KIND", help="such as never, always or regressed")
     add("--limit", type=_count, default=20, metavar="N", help="at most this many (20)")
 
     summary = "Write the dashboard as a static site, or deploy it to Cloudflare Pages."

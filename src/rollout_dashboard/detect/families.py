@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from ..renderer.dashboard_lib.files.streams import without_compression
 from ..renderer.dashboard_lib.files.tree import natural_key
-from ..renderer.dashboard_lib.formats.values import step_from_path
+from ..renderer.dashboard_lib.values import step_from_path
 
 # What a number in a path stands for. File names cannot hold these characters in practice.
 STEP, PART, BARE, ANY = "\x01", "\x02", "\x03", "\x04"

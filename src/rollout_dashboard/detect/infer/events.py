@@ -8,7 +8,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.formats.dialects import ROLES, is_message, speaker_of
 from ...renderer.dashboard_lib.formats.event_stream import kind_of
-from ...renderer.dashboard_lib.formats.values import to_label, to_number
+from ...renderer.dashboard_lib.values import to_label, to_number
 from .columns import Columns
 from .content import find_content
 from .names import Role, phrase, vocabulary

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.formats import templates
-from ...renderer.dashboard_lib.formats.values import to_number
 from ...renderer.dashboard_lib.rollout import is_policy
+from ...renderer.dashboard_lib.values import to_number
 from .columns import Cell, Column, Columns, is_sentence
 from .names import OUTPUT_ROLES, PROMPT_WORDS, Role, phrase, vocabulary
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.formats.dialects import normalise
-from ...renderer.dashboard_lib.formats.values import (
+from ...renderer.dashboard_lib.values import (
     step_from_path,
     step_in_name,
     to_label,

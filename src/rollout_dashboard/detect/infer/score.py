@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
-from ...renderer.dashboard_lib.formats.values import TOTAL_KEYS, to_number, to_score
+from ...renderer.dashboard_lib.values import TOTAL_KEYS, to_number, to_score
 from .columns import Column, Columns
 from .names import phrase, vocabulary, words
 

@@ -8,8 +8,8 @@ from itertools import repeat
 from typing import Any
 
 from ..files.record import Problem
-from ..formats.values import to_number
 from ..manifest import suggestion
+from ..values import to_number
 from .rows import ROW_NUMBER, Row
 from .series import Series
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .. import limits
 from ..files.containers import Container, sniff
 from ..files.record import Problem, problem_from
-from ..formats.values import to_number
+from ..values import to_number
 from .columns import Columns, columns_of
 from .metrics_file import BLOCK_BYTES, Batch, MetricsFile
 from .rows import ROW_NUMBER, Row, step_rank

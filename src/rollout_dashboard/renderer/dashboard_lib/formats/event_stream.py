@@ -15,11 +15,11 @@ from ..files.record import Problem, Record
 from ..files.streams import open_stored
 from ..manifest import Source, suggestion
 from ..rollout import Message, Rollout
+from ..values import to_label, to_score
 from .base import Checkpoint, Item, Unit, UnitFormat
 from .conversation import opening, prompt_messages, turns
 from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
-from .values import to_label, to_score
 
 _ENDINGS = ("rollout_end", "rollout_complete", "rollout_done", "episode_end")
 _TEXT_KEYS = ("content", "text", "result", "output", "message", "preview")

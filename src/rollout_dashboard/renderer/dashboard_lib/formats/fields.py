@@ -14,9 +14,9 @@ from ..files.record import POSITION_STRIDE, Record, Unreadable
 from ..files.streams import without_compression
 from ..manifest import CONTENT_FIELDS, Source, suggestion
 from ..rollout import Rollout, digest, prompt_digest
+from ..values import step_from_path, to_label, to_number, to_score, to_step
 from .base import Converter
 from .metadata import leftovers
-from .values import step_from_path, to_label, to_number, to_score, to_step
 
 Getter = Callable[[Record, Binding], Any]
 # What a format does: one sample's messages and anything else that only it knows.

@@ -10,11 +10,11 @@ from ..fieldpath import Binding
 from ..files.record import Record, Unreadable
 from ..manifest import Source
 from ..rollout import Rollout, is_policy
+from ..values import to_score
 from .base import Converter, RecordFormat
 from .conversation import prompt_messages
 from .dialects import normalise
 from .fields import Fields
-from .values import to_score
 
 _ATTACHMENT = "attachment://"
 _KEPT = ("epoch", "uuid", "choices", "model_usage", "total_time", "working_time", "limit")

@@ -10,12 +10,12 @@ from ..fieldpath import Binding
 from ..files.record import Record, Unreadable
 from ..manifest import Source
 from ..rollout import Rollout
+from ..values import to_number, to_score
 from .base import Converter, RecordFormat
 from .conversation import prompt_messages
 from .dialects import text_of
 from .fields import Fields
 from .markup import recognise_markup
-from .values import to_number, to_score
 
 _SHOWN_APART = ("arguments", "resps", "target", "doc_id", "metrics")
 _NOT_METRICS = (*_SHOWN_APART, "doc", "filtered_resps", "filter")

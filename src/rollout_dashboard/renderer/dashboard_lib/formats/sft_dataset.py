@@ -17,6 +17,7 @@ from ..files.streams import without_compression
 from ..files.tree import Tree, join
 from ..manifest import Source
 from ..rollout import Message, Rollout, is_policy, prompt_digest
+from ..values import to_label, to_number
 from .base import Checkpoint, Item, Unit, UnitFormat
 from .dialects import ROLES, normalise
 from .harbor.atif import stored_file
@@ -24,7 +25,6 @@ from .harbor.layout import chosen_entries, directory_name, source_names
 from .harbor.outline import tool_results
 from .harbor.task_labels import task_labels
 from .harbor.transcript import dig, objects
-from .values import to_label, to_number
 
 TRAINING_FILE = "lf.json"
 INTERMEDIATE_FILE = "im.jsonl"

@@ -13,10 +13,10 @@ from ..fieldpath import Binding
 from ..files.record import Record, Unreadable
 from ..manifest import Source
 from ..rollout import Message, Rollout
+from ..values import to_number
 from .base import Converter, RecordFormat
 from .dialects import normalise
 from .fields import Fields
-from .values import to_number
 
 Trace = dict[str, Any]
 

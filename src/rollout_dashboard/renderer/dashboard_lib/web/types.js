@@ -84,7 +84,6 @@
  *   messages: Message[],
  *   detail: Record<string, any> | null,
  *   matches: {turn: number, text: string}[],
- *   text_hash: string,
  *   group_query: string | null,
  *   task_query: string | null,
  * }} Rollout

@@ -23,8 +23,8 @@ from ...files.tree import Entry, Tree, join, natural_key
 from ...formats.harbor.atif import stored_file
 from ...formats.harbor.layout import LEDGER, RESULT, RUN_INDEX, broken_link, staged_tasks
 from ...formats.harbor.transcript import dig, objects
-from ...formats.values import to_label, to_number
 from ...index.units import Signature, signature
+from ...values import to_label, to_number
 
 T = TypeVar("T")
 

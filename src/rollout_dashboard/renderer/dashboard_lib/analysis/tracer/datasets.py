@@ -12,9 +12,9 @@ from ...files.document import read_json
 from ...files.tree import join, natural_key
 from ...formats.harbor.transcript import dig
 from ...formats.sft_dataset import COLLECTIONS, STATS_FILE, TRAINING_FILE, Summary
-from ...formats.values import to_number
 from ...index.schema import POSITION_BITS
 from ...index.selection import Selection
+from ...values import to_number
 from .artifacts import whole_number
 from .trials import Trial, grouped, mean, share
 

@@ -14,9 +14,9 @@ from ...files.document import read_json
 from ...files.record import Unreadable
 from ...files.tree import natural_key
 from ...rollout import Rollout
+from ...values import to_label
 from ..base import Item
 from ..dialects import text_of
-from ..values import to_label
 from .atif import read_atif
 from .call_log import read_call_log
 from .folder import Folder

@@ -11,9 +11,9 @@ from typing import Any
 
 from ...files.record import Unreadable
 from ...rollout import Message
+from ...values import to_number
 from ..dialects import text_of, tool_call
 from ..markup import recognise_markup
-from ..values import to_number
 from .html_messages import call_of
 from .outline import Block, Section, Table, Text, leaves
 

@@ -18,10 +18,10 @@ from ...files.streams import read_text, without_compression
 from ...files.tree import Tree
 from ...manifest import Source
 from ...rollout import Message, Rollout, prompt_digest
+from ...values import step_in_name, to_label, to_step
 from ..base import Episodes, Item, Unit
 from ..fields import Fields
 from ..table import records_of
-from ..values import step_in_name, to_label, to_step
 from .draft import Draft
 from .episodes import Episode, summarised
 from .groups import Group, groups_of, log_as_written, split

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...rollout import Message, is_policy
+from ...values import to_number, to_score
 from ..markup import recognise_markup
-from ..values import to_number, to_score
 from .draft import Draft
 from .episodes import CLOSING_SECTIONS, typed
 from .outline import Block, Conversation, Section, Table, Text, leaves

@@ -7,7 +7,7 @@ import { noteFor, onNotes, saveNote } from "../notes.js";
 import { button, link, notice } from "../parts.js";
 import { term } from "../query.js";
 import { toRollout, toRollouts } from "../state.js";
-import { icon } from "./icons.js";
+import { icon } from "../icons.js";
 
 /** @import { Edit } from "../notes.js" */
 

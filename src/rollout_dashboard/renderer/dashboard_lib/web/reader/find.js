@@ -4,7 +4,7 @@ import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { button } from "../parts.js";
 import { drawTurns } from "./deferred.js";
-import { icon } from "./icons.js";
+import { icon } from "../icons.js";
 import { blocksIn } from "./text.js";
 
 /** @import { Block } from "./text.js" */

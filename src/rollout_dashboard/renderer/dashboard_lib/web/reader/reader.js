@@ -9,7 +9,7 @@ import { annotator } from "./annotate.js";
 import { drawAhead, drawTurns } from "./deferred.js";
 import { metadata, outcome, place, titleOf } from "./facts.js";
 import { finder } from "./find.js";
-import { icon } from "./icons.js";
+import { icon } from "../icons.js";
 import { bindKeys } from "./keyboard.js";
 import { followRollout } from "./load.js";
 import { plainText } from "./messages.js";

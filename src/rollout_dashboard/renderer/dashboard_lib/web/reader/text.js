@@ -3,7 +3,7 @@
 import { fill, h } from "../dom.js";
 import { plural } from "../format.js";
 import { button, copy } from "../parts.js";
-import { icon } from "./icons.js";
+import { icon } from "../icons.js";
 import { regions, tokens } from "./markup.js";
 
 /** @import { Span } from "./markup.js" */
