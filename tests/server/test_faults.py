@@ -42,7 +42,7 @@ def test_a_damaged_cache_is_built_again(run, cache_home, damage):
     if damage == "lock":
         write(index.with_name("lock"), b"junk" * 1000)
     else:
-        kept = {"header": b"", "middle": data[:8192], "truncated": data[:8192]}[damage]
+        kept = {"header": b"", "middle": data[:32768], "truncated": data[:32768]}[damage]
         write(index, kept if damage == "truncated" else kept.ljust(len(data), b"\xa5"))
     assert export(run) == expected
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -25,6 +26,7 @@ _INTERRUPTED = 130
 
 
 def main(arguments: list[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # parsing makes many objects and few cycles
     prepare_streams()
     try:
         options = parse_arguments(sys.argv[1:] if arguments is None else arguments)

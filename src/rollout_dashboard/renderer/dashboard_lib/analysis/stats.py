@@ -6,7 +6,7 @@ import importlib
 from collections import Counter, defaultdict
 from typing import Any
 
-from ..index.schema import FLAGS
+from ..index.schema import FLAGS, IS_FLAGGED
 from ..index.selection import Selection
 from ..question import Question
 from ..run import Run
@@ -53,8 +53,7 @@ def _table(chosen: Selection, where: str) -> Table:
     # Few rollouts are flagged, so a second pass over only those beats five more sums over all.
     counts = ", ".join(f"sum(flags & {bit} != 0)" for bit in FLAGS.values())
     for row in chosen.query(
-        f"SELECT source, step, {counts} FROM rollouts r"
-        f" WHERE flags & {sum(FLAGS.values())} AND {where} {by_step}"
+        f"SELECT source, step, {counts} FROM rollouts r WHERE {IS_FLAGGED} AND {where} {by_step}"
     ):
         table[row[:2]].update(dict(zip(FLAGS, row[2:], strict=True)))
     return table

@@ -119,6 +119,7 @@ def _prepare(path: str) -> None:
             return
     _remove_database(path)
     with contextlib.closing(connect(path)) as db:
+        db.execute("PRAGMA page_size = 16384")
         db.execute("PRAGMA journal_mode = WAL")
         db.executescript(f"BEGIN; {TABLES} COMMIT;")
 

@@ -12,6 +12,7 @@ POSITION_BITS = 41
 POSITION_MASK = (1 << POSITION_BITS) - 1
 
 FLAGS = {"error": 1, "truncated": 2, "looping": 4, "malformed": 8, "empty": 16}
+IS_FLAGGED = f"flags & {sum(FLAGS.values())}"
 ADVANTAGE_LOGGED = 32
 UNIFORM = 64  # its siblings all have its score
 
@@ -43,6 +44,7 @@ CREATE INDEX problems_by_unit ON problems (unit);
 
 CREATE TABLE rollouts (rowid INTEGER PRIMARY KEY, {ROLLOUT_COLUMNS});
 CREATE INDEX rollouts_by_family ON rollouts ({FAMILY}, score, chars, turns, flags);
+CREATE INDEX flagged_rollouts ON rollouts (source, step, flags) WHERE {IS_FLAGGED};
 CREATE TABLE details (rowid INTEGER PRIMARY KEY, start, length, preview, prompt);
 CREATE TABLE facts (rowid INTEGER PRIMARY KEY, tools TEXT, meta TEXT);
 CREATE TABLE bodies (rowid INTEGER PRIMARY KEY, chunk INTEGER, body BLOB);
@@ -62,7 +64,7 @@ CREATE TABLE hits (term INTEGER, rollout INTEGER, PRIMARY KEY (term, rollout)) W
 def connect(path: str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     db.execute("PRAGMA synchronous = OFF")  # a cache that is damaged is built again
-    db.execute("PRAGMA wal_autocheckpoint = 4000")
+    db.execute("PRAGMA wal_autocheckpoint = 1000")
     db.execute("PRAGMA journal_size_limit = 8000000")
     return db
 

@@ -93,6 +93,8 @@ class Worker:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when we stop
+    if hasattr(os, "nice"):
+        os.nice(10)  # the page, and the training job next door, come first
     gc.set_threshold(100_000)  # parsing makes many objects and no cycles
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
