@@ -146,3 +146,16 @@ def test_responses_are_compressed(run, serve, route):
     _, headers, body = server.request(f"api/{route}", headers={"Accept-Encoding": "gzip"})
     assert headers["Content-Encoding"] == "gzip"
     assert gzip.decompress(body) == server.request(f"api/{route}")[2]
+
+
+def test_a_very_long_rollout_can_be_opened_before_it_is_whole(run, serve, page):
+    turns = [{"role": "assistant", "content": f"turn {n} " + "é" * 10_000} for n in range(300)]
+    write_records(run, [record("long", messages=turns)])
+    server = serve(run)
+    route = f"rollouts/{server.get('rollouts')['rollouts'][0]['key']}"
+    *first, rest = server.get(route, opening=1)["messages"]
+    assert (first, rest["content"]) == (turns[:20], "[Loading 280 more turns…]")
+    assert server.get(route)["messages"] == turns
+    page.goto(server.url)
+    page.wait_for_selector(".reader-counter >> text=of 300")
+    assert "Loading" not in page.inner_text(".reader-body")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import json
 from typing import Any
 
@@ -9,11 +11,12 @@ from .. import limits
 from ..index.query import quote
 from ..index.selection import Selection, rowid_of
 from ..question import NotFound, Question
-from ..rollout import jsonable
+from ..rollout import Message, jsonable
 from ..run import Run
 from .listing import group_query
 
 _MOST_MATCHES = 500
+_OPENING_CHARACTERS = 200_000
 _LONGEST_RAW = 4 * limits.MB
 
 
@@ -24,7 +27,19 @@ def rollout(run: Run, question: Question) -> dict[str, Any]:
         if found is None:
             raise NotFound("This rollout's file has just changed. Try again.")
         places = run.index.locate(everything.highlighting(question.query), [rowid], _MOST_MATCHES)
+    if question.text("opening"):
+        found |= _opening(found["messages"])
     return found | {"matches": [{"turn": p["turn"], "text": p["match"]} for p in places[0]]}
+
+
+def _opening(messages: list[Message]) -> dict[str, Any]:
+    """The first turns of a rollout that is slow to send, to be read while the rest arrives."""
+    sizes = list(itertools.accumulate(len(message["content"]) for message in messages))
+    kept = bisect.bisect(sizes, _OPENING_CHARACTERS) + 1
+    if kept >= len(messages) or sizes[-1] < 10 * _OPENING_CHARACTERS:
+        return {}
+    rest = {"role": "system", "content": f"[Loading {len(messages) - kept:,} more turns…]"}
+    return {"messages": [*messages[:kept], rest], "is_opening": True}
 
 
 def raw(run: Run, question: Question) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import importlib
@@ -69,20 +70,23 @@ def _from_standard_library() -> Opener:
     return opener
 
 
-def _from_system_library() -> Opener:
+def system_library() -> ctypes.CDLL | None:
     for name in _LIBRARY_NAMES:
-        try:
-            library = ctypes.CDLL(name)
-        except OSError:
-            continue
-        buffer = ctypes.POINTER(_Buffer)
-        library.ZSTD_createDStream.restype = ctypes.c_void_p
-        library.ZSTD_freeDStream.argtypes = [ctypes.c_void_p]
-        library.ZSTD_decompressStream.argtypes = [ctypes.c_void_p, buffer, buffer]
-        library.ZSTD_decompressStream.restype = ctypes.c_size_t
-        library.ZSTD_isError.argtypes = [ctypes.c_size_t]
-        return functools.partial(_LibraryReader, library)
-    raise ImportError("libzstd")
+        with contextlib.suppress(OSError):
+            return ctypes.CDLL(name)
+    return None
+
+
+def _from_system_library() -> Opener:
+    if not (library := system_library()):
+        raise ImportError("libzstd")
+    buffer = ctypes.POINTER(_Buffer)
+    library.ZSTD_createDStream.restype = ctypes.c_void_p
+    library.ZSTD_freeDStream.argtypes = [ctypes.c_void_p]
+    library.ZSTD_decompressStream.argtypes = [ctypes.c_void_p, buffer, buffer]
+    library.ZSTD_decompressStream.restype = ctypes.c_size_t
+    library.ZSTD_isError.argtypes = [ctypes.c_size_t]
+    return functools.partial(_LibraryReader, library)
 
 
 def _from_package() -> Opener:

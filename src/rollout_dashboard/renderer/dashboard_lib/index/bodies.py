@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import zlib
 from typing import Any
 
 from ..files.lines import decode_value
 from ..files.record import POSITION_STRIDE, Record
 from ..formats.base import Converter
 from ..rollout import Rollout, jsonable
+from .packing import compress
 from .prefilter import is_plain
 
 
@@ -17,7 +17,7 @@ def pack(rollout: Rollout) -> tuple[bytes, int, bool]:
     """The stored form, its size when unpacked, and whether a prefilter can be trusted on it."""
     body = [rollout.messages, jsonable(rollout.meta, brief=True), rollout.detail]
     data = json.dumps(body, separators=(",", ":"), default=str).encode()
-    return zlib.compress(data, 1), len(data), is_plain(data)
+    return compress(data), len(data), is_plain(data)
 
 
 def unpack(data: bytes, position: int) -> Rollout:

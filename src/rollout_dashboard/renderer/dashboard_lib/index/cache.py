@@ -20,6 +20,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from ..rollout import digest
+from .packing import codec_name
 from .schema import TABLES, connect, scalar
 
 _STALE_SECONDS = 30 * 86400
@@ -81,7 +82,7 @@ def _reader_digest() -> str:
         for file in sorted(library.glob(pattern)):
             state.update(file.read_bytes())
     codecs = [name for name in ("pyarrow", "zstandard") if importlib.util.find_spec(name)]
-    state.update(repr((codecs, sys.version_info[:2])).encode())
+    state.update(repr((codecs, codec_name(), sys.version_info[:2])).encode())
     return state.hexdigest()
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import sqlite3
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..manifest import Source
 from ..rollout import Rollout
 from .bodies import rollouts_in, unpack
 from .ingest import converter_of
+from .packing import decompress
 from .schema import POSITION_BITS, POSITION_MASK, scalar
 from .terms import Term
 from .units import ARRAY, CACHED, StoredUnit, load_unit
@@ -45,7 +45,7 @@ class Loader:
             return None
         if stored.storage == CACHED:
             body = scalar(self._db, "SELECT body FROM bodies WHERE rowid = ?", (rowid,))
-            return None if body is None else unpack(zlib.decompress(body), position)
+            return None if body is None else unpack(decompress(body), position)
         span = self._db.execute("SELECT start, length FROM details WHERE rowid = ?", (rowid,))
         try:
             start, length = span.fetchone() or (0, 0)

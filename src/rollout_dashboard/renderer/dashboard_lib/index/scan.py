@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +14,7 @@ from ..manifest import Source
 from ..rollout import Rollout
 from .bodies import rollouts_in, unpack
 from .ingest import converter_of
+from .packing import decompress
 from .prefilter import Clause
 from .schema import POSITION_MASK, scalar, transaction
 from .terms import Term
@@ -65,7 +65,7 @@ def _scan_bodies(
     db: sqlite3.Connection, chunk: int, terms: dict[int, Term], filters: dict[int, list[Clause]]
 ) -> Iterator[Hit]:
     for rowid, body in db.execute("SELECT rowid, body FROM bodies WHERE chunk = ?", (chunk,)):
-        data = zlib.decompress(body)
+        data = decompress(body)
         lowered = data.lower()
         if possible := [number for number in terms if _passes(lowered, filters[number])]:
             messages = unpack(data, 0).messages

@@ -29,7 +29,7 @@ from .guards import Guard, Refusal
 
 _PATIENCE_SECONDS = 0.1
 _KEY_PATIENCE_SECONDS = 20  # a link to a rollout may be opened before that rollout is indexed
-_SMALLEST_COMPRESSED = 1024
+_SMALLEST_COMPRESSED, _PIECE = 1024, limits.MB
 _API = re.compile(r"/api/([a-z]+)(?:/([^/]+))?\Z")
 _BY_KEY = {"rollouts": "rollout", "raw": "raw"}
 
@@ -134,7 +134,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _stream(self, media_type: str, pieces: Iterable[str], headers: dict[str, str]) -> None:
         """In chunks, so that a download that is cut short shows as failed."""
-        packer = zlib.compressobj(1 if self._takes_gzip else 0, wbits=31)
+        packer = zlib.compressobj(1, wbits=31)
         encoding = {"Content-Encoding": "gzip"} if self._takes_gzip else {}
         self._begin(200, media_type, headers | encoding | {"Transfer-Encoding": "chunked"})
         if self.command == "HEAD":
@@ -150,7 +150,12 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
 
     def _send_json(self, status: int, value: dict[str, Any]) -> None:
-        self._send(status, "application/json", to_json(value).encode(), {})
+        text = to_json(value, as_ascii=True)
+        if len(text) <= _PIECE:
+            self._send(status, "application/json", text.encode(), {})
+        else:  # the browser takes in one piece while the next is compressed
+            pieces = (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
+            self._stream("application/json", pieces, {})
 
     def _send(self, status: int, media_type: str, body: bytes, headers: dict[str, str]) -> None:
         if len(body) >= _SMALLEST_COMPRESSED and self._takes_gzip:

@@ -84,6 +84,7 @@
  *   messages: Message[],
  *   detail: Record<string, any> | null,
  *   matches: {turn: number, text: string}[],
+ *   is_opening?: boolean,
  *   group_query: string | null,
  *   task_query: string | null,
  * }} Rollout

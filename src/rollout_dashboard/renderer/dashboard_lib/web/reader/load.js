@@ -1,6 +1,7 @@
 /** Keeps the open rollout fresh. */
 
 import { get, keepFresh } from "../api.js";
+import { state } from "../state.js";
 
 /** @import { ApiError } from "../api.js" */
 /** @import { Rollout } from "../types.js" */
@@ -23,7 +24,9 @@ export function followRollout(key, q, show, fail, signal) {
     if (performance.now() < restUntil) return false;
     let rollout;
     try {
-      rollout = await fetchRollout(key, q, signal);
+      // A search hit or a linked turn may lie anywhere, so those wait for the whole.
+      const opening = !shown && !q && !state().turn;
+      rollout = await fetchRollout(key, q, signal, opening);
     } catch (error) {
       // What is on screen stays through an outage, which the page's header reports.
       const refusal = /** @type {ApiError} */ (error);
@@ -36,7 +39,7 @@ export function followRollout(key, q, show, fail, signal) {
     const size = rollout.messages.reduce((sum, { content }) => sum + content.length, 0);
     restUntil = performance.now() + size / CHARACTERS_PER_MS;
     if (!shown || JSON.stringify(rollout) !== JSON.stringify(shown)) show((shown = rollout));
-    return true;
+    return !rollout.is_opening;
   });
 }
 
@@ -45,11 +48,16 @@ export function followRollout(key, q, show, fail, signal) {
  * @param {string} key
  * @param {string | undefined} q
  * @param {AbortSignal} signal
+ * @param {boolean} [opening] whether the first turns will do, if the rollout is very long
  * @returns {Promise<Rollout>}
  */
-export async function fetchRollout(key, q, signal) {
+export async function fetchRollout(key, q, signal, opening = false) {
   try {
-    return await get(`rollouts/${encodeURIComponent(key)}`, { q }, signal);
+    return await get(
+      `rollouts/${encodeURIComponent(key)}`,
+      { q, opening: opening ? 1 : null },
+      signal,
+    );
   } catch (error) {
     if (!q || /** @type {ApiError} */ (error).status !== 400) throw error;
     return fetchRollout(key, undefined, signal);
