@@ -82,6 +82,7 @@ def test_a_server_stopped_while_indexing_leaves_no_worker_and_no_wrong_count(run
 
 def test_a_killed_worker_is_replaced(run, serve):
     server = serve(write_large_run(run))
+    server.get_now("run")
     os.kill(eventually(lambda: children_of(server.process))[0], signal.SIGKILL)
     assert server.get("rollouts", q="word")["total"] == MANY
 

@@ -7,14 +7,15 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
+from ..location import existing
 from ..opening import open_run
 from ..renderer.dashboard_lib.server import launch
 from .terminal import warn
 
 
 def serve(options: Namespace) -> None:
-    with open_run(options.run, options.depth) as run:
-        launch.serve(run, options)
+    existing(options.run)  # no URL is printed for a run that is not there
+    launch.serve(lambda: open_run(options.run, options.depth), options)
 
 
 def demo(options: Namespace) -> None:
@@ -29,5 +30,4 @@ def demo(options: Namespace) -> None:
         write_sample(root)
         os.environ["XDG_CACHE_HOME"] = str(Path(scratch, "cache"))  # so that the index goes too
         warn("This run is synthetic: no model wrote it. It is deleted, notes and all, on exit.")
-        with open_run(str(root)) as run:
-            launch.serve(run, options)
+        launch.serve(lambda: open_run(str(root)), options)

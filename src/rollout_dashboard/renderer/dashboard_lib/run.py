@@ -32,18 +32,22 @@ class Run:
     def __init__(self, root: Path, manifests: ManifestProvider, home: Path | None = None) -> None:
         """`home` is where the manifest lies, if not in `root`. Raises ManifestError."""
         self.root = root
-        self.manifest = manifests.current()
         self.error: str | None = None  # why an edit to the manifest has not taken effect
         self.uncovered: list[str] = []
         self.notes = Notes(notes_path(root, home or root))
-        self.metrics = Metrics(root, self.manifest.section("metrics"))
         self._manifests = manifests
         self._lock, self._metrics_lock = threading.RLock(), threading.Lock()
         self._closed = threading.Event()
         self._survey_pace, self._uncovered_pace = Pace(0.3), Pace(0.003, 2)
         self._rebuilds = 0
         self.index = Index(root, self._noted)
-        self.recovering(self._survey)
+        try:
+            self.manifest = manifests.current()
+            self.metrics = Metrics(root, self.manifest.section("metrics"))
+            self.recovering(self._survey)
+        except BaseException:
+            self.index.close()
+            raise
 
     def __enter__(self) -> Run:
         return self

@@ -56,6 +56,7 @@ class Pool:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         count = max(2, min(cores or 2, _MOST_WORKERS))
         self._workers = [Worker(database, root) for _ in range(count)]
+        self._workers[0].ready()  # it loads while the run is still being looked over
         self._threads = [
             threading.Thread(target=self._serve, args=(worker,), daemon=True)
             for worker in self._workers

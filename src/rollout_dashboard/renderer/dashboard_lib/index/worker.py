@@ -50,11 +50,14 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._sources: dict[str, Source] | None = None
 
-    def ask(self, sources: dict[str, Source], **job: Any) -> Any:
+    def ready(self) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
             self.stop()
             self._process = self._start()
-        process = self._process
+        return self._process
+
+    def ask(self, sources: dict[str, Source], **job: Any) -> Any:
+        process = self.ready()
         assert process.stdin and process.stdout
         if sources is not self._sources:
             entries = {recipe: {**s.entry, "name": s.name} for recipe, s in sources.items()}

@@ -10,6 +10,7 @@ import re
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler
 from pathlib import PurePosixPath
 from typing import Any
@@ -39,9 +40,13 @@ class Handler(BaseHTTPRequestHandler):
     server_version, sys_version = "rollout-dashboard", ""
     timeout = 60  # for a client that has stalled
     disable_nagle_algorithm = True
-    run: Run
+    opening: Future[Run]
     guard: Guard
     _cookie: str | None = None
+
+    @property
+    def run(self) -> Run:
+        return self.opening.result()
 
     def do_GET(self) -> None:
         self._respond(self._get)

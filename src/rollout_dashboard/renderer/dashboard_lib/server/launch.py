@@ -11,6 +11,10 @@ import socket
 import socketserver
 import sys
 import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -26,6 +30,7 @@ from .handler import Handler
 
 DEFAULT_PORT = 8765
 _PORTS_TRIED = 50
+_REST_SECONDS = 60
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
 
 
@@ -54,8 +59,7 @@ def main(home: Path) -> int:
         root = Path(os.path.normpath(home / str(manifests.current().data.get("root") or ".")))
         if not root.is_dir():
             raise Failure(f"The run is not at {root}. Correct `root` in {manifests.path}.")
-        with Run(root, manifests, home) as run:
-            serve(run, options)
+        serve(lambda: Run(root, manifests, home), options)
     except (ManifestError, Failure) as error:
         print(printable(str(error)), file=sys.stderr)
         return 1
@@ -64,26 +68,27 @@ def main(home: Path) -> int:
     return 0
 
 
-def serve(run: Run, options: argparse.Namespace) -> None:
-    """Serve until interrupted."""
+def serve(open_run: Callable[[], Run], options: argparse.Namespace) -> None:
+    """Serve until interrupted. The page can load while the run is still being opened."""
     token = token_for(options.host, options.token)
-    guard = Guard(options.host, options.allow_host, token)
-    handler = type("RunHandler", (Handler,), {"run": run, "guard": guard})
+    guard, opening = Guard(options.host, options.allow_host, token), Future[Run]()
+    handler = type("RunHandler", (Handler,), {"opening": opening, "guard": guard})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _bind(options.host, options.port, handler) as server:
+    with _bind(options.host, options.port, handler) as server, suppress(KeyboardInterrupt):
         url = _url(options.host, server.socket.getsockname()[1], token)
-        try:
-            print(url, flush=True)
+        print(url, flush=True)
+        threading.Thread(target=server.serve_forever, args=(_REST_SECONDS,), daemon=True).start()
+        if options.open:
+            import webbrowser
+
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        with open_run() as run:
+            run.follow()
+            opening.set_result(run)
             name = printable(run.manifest.run_id)
             print(f"Serving {name}. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
-            run.follow()
-            if options.open:
-                import webbrowser
-
-                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-            server.serve_forever()
-        except KeyboardInterrupt:
-            pass
+            while True:
+                time.sleep(_REST_SECONDS)
 
 
 def token_for(host: str, asked: str | None) -> str | None:
