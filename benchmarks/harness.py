@@ -48,7 +48,7 @@ class Server:
     """`rollout-dash serve`. `elapsed` counts from the moment that the command was given."""
 
     def __init__(self, run: Path, cache: Path) -> None:
-        self._started = time.perf_counter()
+        self.run, self._started = run, time.perf_counter()
         self._child = subprocess.Popen(
             [*COMMAND, "serve", str(run), "--port", "0"],
             env=os.environ | {"XDG_CACHE_HOME": str(cache)},

@@ -29,7 +29,19 @@ def _metrics(server: Server) -> str:
 
 
 def _board(server: Server) -> str:
-    return f"board {duration(seconds(lambda: server.ask('tracer')))}"
+    board = duration(seconds(lambda: server.ask("tracer")))
+    trial = next(server.run.glob("jobs/job-0/*__*"))
+    copy = partial(shutil.copytree, trial, server.run / "jobs" / "job-new" / trial.name)
+    return f"board {board}; a new job shows in {duration(_delay(server, copy))}"
+
+
+def _delay(server: Server, add_rollout: Callable[[], object]) -> float:
+    total = server.ask("rollouts", limit=0)["total"]
+    add_rollout()
+    start = time.perf_counter()
+    while server.ask("rollouts", limit=0)["total"] == total:
+        time.sleep(0.05)
+    return time.perf_counter() - start
 
 
 def _reader(server: Server) -> str:
@@ -48,7 +60,10 @@ def _grids(server: Server) -> str:
         page.goto(server.url)
         wait_for_rollout(page)
         times.append(slow_frame(page, ".virtual", 200))
-    return "groups {}; stats {}; tasks {}; scrolling frames {}".format(*map(duration, times))
+    file = server.run / "rollouts" / "step_99999.jsonl"
+    times.append(_delay(server, lambda: data.write(file, data.lines(data.records(1)))))
+    figures = "groups {}; stats {}; tasks {}; scrolling frames {}; a new step shows in {}"
+    return figures.format(*map(duration, times))
 
 
 # The counts in the titles hold at the default size.
@@ -97,6 +112,6 @@ def _measure(run: Path, more: Callable[[Server], str] | None) -> list[str]:
         query = f'"{data.rare_phrase(total // 2)}"'
         times.append(seconds(lambda: server.until("complete", "rollouts", q=query)))
         assert server.ask("rollouts", q=query)["total"] == 1
-        also = more(server) if more else ""
         idle = server.idle_share()
+        also = more(server) if more else ""
     return [*map(duration, times), f"{server.peak_bytes / 1e6:.0f} MB", f"{idle:.1%}", also]

@@ -131,3 +131,13 @@ def test_a_closed_pipe_is_no_error(run):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_file_that_vanishes_during_an_export_is_not_dropped_silently(run):
+    command = [*COMMAND, "export", write_large_run(run)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        (run / "rollouts" / "step_5.jsonl").unlink()
+        assert process.stdout.read().count(b"\n") == MANY - 1_001
+        assert b"lacks 1,000 rollouts" in process.stderr.read()
+        assert process.wait() == 1

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .analysis.reading import exported
+from .failure import Failure
 from .index.query import QueryError
 from .manifest import suggestion
 from .output import to_json
@@ -30,7 +31,20 @@ def export(run: Run, question: Question) -> Generator[str, None, None]:
     with run.select(question) as chosen:
         rowids = chosen.rowids(question.text("sort"), 0, limit)
         yield ""
-        yield from writer.write(filter(None, (exported(chosen, rowid) for rowid in rowids)))
+        yield from writer.write(_still_there(exported(chosen, rowid) for rowid in rowids))
+
+
+def _still_there(rollouts: Iterable[dict[str, Any] | None]) -> Rollouts:
+    lost = 0
+    for rollout in rollouts:
+        if rollout:
+            yield rollout
+        else:
+            lost += 1
+    if lost:
+        raise Failure(
+            f"Files changed during the export, which lacks {lost:,} rollouts. Do it again."
+        )
 
 
 def _jsonl(rollouts: Rollouts) -> Iterator[str]:
