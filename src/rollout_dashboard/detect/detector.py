@@ -21,6 +21,7 @@ from .ignored import list_ignored, tfevents_patterns
 from .joins import add_joins
 from .layouts.base import Finding
 from .sources import entries_of, measure
+from .splits import divide_by_split
 from .walk import Survey, Walk
 
 
@@ -50,6 +51,7 @@ def detect(path: Path, depth: int = 3) -> Detection:
                 verdict.reason = f"only {path.name} was asked for"
     drop_copies(verdicts)
     add_joins(verdicts)
+    divide_by_split(root, verdicts)
     links = [Family(link, [link]) for link in survey.links]
     sources = _layout_sources(survey, entries_of(verdicts, links, one_file=one_file))
     signals = {source["name"]: source.pop("signals", []) for source in sources}

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from ..renderer.dashboard_lib.files.streams import without_compression
 from ..renderer.dashboard_lib.files.tree import natural_key
-from ..renderer.dashboard_lib.values import step_from_path
+from ..renderer.dashboard_lib.values import LOGGED_TABLE, step_from_path
 
 # What a number in a path stands for. File names cannot hold these characters in practice.
 STEP, PART, BARE, ANY = "\x01", "\x02", "\x03", "\x04"
@@ -42,7 +42,7 @@ _NAMES_OUTPUTS = re.compile(
     re.IGNORECASE,
 )
 _DIGIT = re.compile(r"\d")
-_EXTENSION = re.compile(r"(?:\.traj)?\.[A-Za-z]\w{0,9}$")
+_EXTENSION = re.compile(r"(?:\.traj|\.table)?\.[A-Za-z]\w{0,9}$")
 
 
 @dataclass(eq=False)
@@ -158,6 +158,8 @@ def _name_templates(name: str) -> tuple[str, str]:
     stem, extension = split_extension(name)
     if stem.isdecimal() and len(stem) < 8:
         return BARE + extension, BARE + extension
+    if table := LOGGED_TABLE.search(name):
+        return (f"{name[: table.start()]}_{STEP}_{PART}.table.json",) * 2
     strict = _STEP.sub(rf"\1{STEP}", stem)
     sure = _named_slots(strict)
     guessed = re.sub(r"(?<=[\x01\x02][_-])\d{1,3}$", PART, _LAST_NUMBER.sub(BARE, sure))

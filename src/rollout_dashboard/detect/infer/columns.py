@@ -150,6 +150,7 @@ class Columns:
         self._file_name = file_name
         self._by_path: dict[Path, Column] = {}
         self._maps: dict[Path, bool] = {}
+        self._tuples: dict[Path, list[Heading]] = {}
         for number, record in enumerate(records):
             self._add((), (number,), record)
         self.all = list(self._by_path.values())
@@ -199,7 +200,10 @@ class Columns:
         is_outermost = len(cell) == 1 and len(self.records) < 4
         most = _ITEMS_OF_A_DOCUMENT if is_outermost else _ITEMS_OF_A_RECORD
         if isinstance(value, list):
-            if not _as_messages(value):
+            if headings := self._headings(path, value):
+                for heading, item in zip(headings, value, strict=False):
+                    self._add((*path, heading), cell, item)
+            elif not _as_messages(value):
                 for number, item in enumerate(value[:most]):
                     self._add((*path, Wild.ITEMS), (*cell, number), item)
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -214,17 +218,41 @@ class Columns:
     def _add_table(self, path: Path, cell: Cell, titles: list[Any], rows: list[Any]) -> None:
         """As pandas and Weights & Biases store one."""
         self._by_path.setdefault(path, Column(path, self._file_name)).cells[cell] = rows
-        for place, heading in enumerate(map(Heading, titles)):
-            heading.place = place
+        for place, heading in enumerate(_placed(titles)):
             for number, row in enumerate(rows[:_ITEMS_OF_A_DOCUMENT]):
                 self._add(
                     (*path, Wild.ITEMS, heading), (*cell, number), fieldpath.get(row, (place,))
                 )
 
+    def _headings(self, path: Path, value: list[Any]) -> list[Heading]:
+        if path not in self._tuples:
+            self._tuples[path] = _placed(_tuple_titles(value))
+        return self._tuples[path]
+
     def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:
             self._maps[path] = _is_keyed_by_id(dict(islice(value.items(), 32)))
         return self._maps.get(path, False)
+
+
+def _placed(titles: list[Any]) -> list[Heading]:
+    headings = list(map(Heading, titles))
+    for place, heading in enumerate(headings):
+        heading.place = place
+    return headings
+
+
+def _tuple_titles(items: list[Any]) -> list[str]:
+    """Names for the parts of `(prompt, response, reward)`. A list of samples has one type."""
+    if len(items) > 8:
+        return []
+    texts = [n for n, item in enumerate(items) if isinstance(item, str)]
+    others = [n for n, item in enumerate(items) if isinstance(item, (int, float, dict))]
+    if len(texts) < 2 or not others or not is_sentence(items[texts[0]]) or _as_messages(items):
+        return []
+    titles = {texts[0]: "prompt", texts[1]: "answer"}
+    titles |= {n: "score" for n in others[-1:] if isinstance(items[n], (bool, float))}
+    return [titles.get(n, f"item {n}") for n in range(len(items))]
 
 
 def _as_messages(value: Any) -> list[Any] | None:

@@ -15,6 +15,7 @@ from .names import OUTPUT_ROLES, PROMPT_WORDS, Role, phrase, vocabulary
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _WEAK_PROMPTS = vocabulary("task goal source user human request context document q prefix")
+_WEAK_PROMPTS |= vocabulary("scenario situation")
 
 
 @dataclass
@@ -166,13 +167,23 @@ def _prompts(near: list[Column], content: Content) -> list[Column]:
     if not ranks:
         is_sure = content.kind == "named"
         texts = [c for c in near if c.role is Role.GENERIC and c.is_text and c.is_prose]
+        texts += [c for c in near if c.role is Role.UNKNOWN and _is_put_to_the_model(c, content)]
         return [c for c in texts if is_sure and not _is_inside(content.output, c)][:1]
-    best = min(ranks, key=lambda column: (not column.varies, ranks[column], -column.length))
+    best = min(ranks, key=lambda c: (not c.varies, ranks[c], len(c.words) > 2, -c.length))
     siblings = {c.phrase: c for c in near if c.path[:-1] == best.path[:-1] and c.is_text}
     for parts in ("instruction", "input"), ("instruction", "context"), ("context", "question"):
         if best.phrase in parts and all(part in siblings for part in parts):
             return [siblings[part] for part in parts]
     return [best]
+
+
+def _is_put_to_the_model(column: Column, content: Content) -> bool:
+    """Whatever its name, prose that asks something, or that several outputs share."""
+    if not (column.is_text and column.is_prose and column.varies):
+        return False
+    if sum("?" in text for text in column.texts) * 2 > len(column.texts):
+        return True
+    return 2 < len(set(column.texts)) <= len(content.cells) / 2 and column.length > 30
 
 
 def _prompt_rank(column: Column) -> int | None:

@@ -28,6 +28,7 @@ _STEPS = (
     *("checkpoint", "ckpt", "epoch"),
 )
 _GROUPS = ("group_id", "group", "group_idx", "group_index", "group_key", "gid")
+_MODELS = ("model", "model_name", "model_id")
 _PROBLEMS = vocabulary("task problem prompt question example instance query doc item puzzle case")
 _IDS = vocabulary("id idx index uid uuid key name number no")
 _OWN_IDS = vocabulary(
@@ -40,6 +41,7 @@ _CATEGORIES = (
 )
 _REPEATS = vocabulary("trial attempt repeat rep repetition")
 _REPEATS |= {f"{a}_{b}" for a in _REPEATS | _OWN_IDS - {"answer"} for b in ("idx", "index", "num")}
+_PASSES = vocabulary("round run seed")
 
 Key = Callable[[Cell], Any]
 
@@ -67,6 +69,7 @@ class Labeller:
         if not self._steps and one_file_is_one_step:
             self._steps = {cell: step_from_path(self._file_of[cell[0]]) for cell in self._cells}
         self._choose_group()
+        self._keep_models_apart()
         self._choose_id()
         self._choose_extras()
         seen = {
@@ -139,8 +142,35 @@ class Labeller:
         elif prompts_repeat or (is_repeated and any(self._prompts.values())):
             fields["group_by_prompt"] = True
             self._labels.notes.append("No field names the group, so equal prompts are grouped.")
+        elif not any(self._prompts.values()) and (retried := self._retried()):
+            fields["group"] = retried.path
         elif category := next(filter(self._is_category, self._named(_CATEGORIES)), None):
             fields["group"] = category.path
+
+    def _retried(self) -> Column | None:
+        """What each round or trial goes through once, such as the path of an image."""
+        counters = [c for c in self._scalars if c.phrase in _REPEATS | _PASSES and c.varies]
+        for column in self._scalars if counters else []:
+            names_a_thing = _IDS.union(("path", "file", "image")).intersection(column.words[-1:])
+            if names_a_thing and column not in counters and self._repeats(column.at):
+                tries = {
+                    (self._steps.get(cell), to_label([counters[0].at(cell), column.at(cell)]))
+                    for cell in self._cells
+                }
+                if len(tries) == len(self._cells):
+                    return column
+        return None
+
+    def _keep_models_apart(self) -> None:
+        """Where each of several models has several tries at a problem, each has its own group."""
+        path = self._labels.fields.get("group")
+        group = self._columns.get(path) if isinstance(path, tuple) else None
+        model = next((column for column in self._named(_MODELS) if column.varies), None)
+        if group and model and group.phrase not in (*_GROUPS, *_CATEGORIES):
+            pairs = {(to_label(group.at(cell)), to_label(model.at(cell))) for cell in self._cells}
+            is_shared = len(pairs) > len({problem for problem, _ in pairs})
+            if is_shared and self._repeats(lambda cell: [group.at(cell), model.at(cell)]):
+                self._labels.fields["group"] = [model.path, group.path]
 
     def _named(self, names: tuple[str, ...]) -> Iterator[Column]:
         return (column for name in names for column in self._scalars if column.phrase == name)

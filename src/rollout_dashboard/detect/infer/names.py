@@ -56,6 +56,7 @@ OUTPUT_ROLES = (Role.RESPONSE, Role.PREDICTION, Role.OUTPUT, Role.EXCERPT)
 PROMPT_WORDS = (
     *("prompt", "instruction", "query", "question", "problem", "input", "user", "request"),
     *("task", "goal", "human", "src", "source", "prefix", "context", "article", "document", "q"),
+    *("scenario", "situation"),
 )
 _HEADS = {
     Role.RESPONSE: "response resp completion generation generated gen reply continuation assistant"
@@ -101,10 +102,10 @@ def role_of(name: str) -> Role:
             return Role.NOT_PROSE
     if present & _JUDGE:
         return Role.NOT_PROSE if head is Role.PROMPT else Role.JUDGEMENT
-    if parts == ("target", "response"):  # red-teaming scripts call the model under test "target"
-        return Role.RESPONSE
+    if parts in (("target", "response"), ("target", "prompt")):
+        return role_of(parts[1])  # red-teaming scripts call the model under test "target"
     if present & _REFERENCE:
-        return Role.REFERENCE
+        return Role.NOT_PROSE if parts[-1] == "model" else Role.REFERENCE
     if present & {"system", "sys"} and head in (None, Role.PROMPT):
         return Role.SYSTEM
     if head is None:

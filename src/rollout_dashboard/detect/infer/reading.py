@@ -13,12 +13,14 @@ from ...renderer.dashboard_lib.formats.event_stream import kind_of
 from ..families import Family
 from ..sample import Sample
 from . import events
+from .asides import without_asides
 from .columns import Column, Columns, spell
 from .content import find_content
 from .exchange import Content
 from .labels import Labeller
 from .score import find_score
 from .signals import Signal, content_signals, path_signals
+from .split import Split, find_split
 
 _KIND_KEYS = ("type", "event", "kind", "record_type")
 _MOST_NAMED_PARTS = 12
@@ -35,9 +37,18 @@ class Reading:
     name: str = ""  # tells it from other readings of the same files
     is_episode: bool = False  # a file is one rollout, or one problem's samples
     outputs: list[Any] = field(default_factory=list)  # the first few, to recognise a copy
+    split: Split | None = None
 
 
 def infer(family: Family, sample: Sample) -> list[Reading]:
+    sample, where = without_asides(sample)
+    readings = _readings(family, sample)
+    for reading in readings if where else []:
+        reading.entry["where"] = reading.entry.get("where", {}) | where
+    return readings
+
+
+def _readings(family: Family, sample: Sample) -> list[Reading]:
     rows = [record for record in sample.records if isinstance(record, dict)]
     if spread := _spread_over_rows(family, sample, rows):
         return [spread]
@@ -76,6 +87,7 @@ def _reading(family: Family, sample: Sample, columns: Columns, content: Content)
         name=" ".join(sorted(content.qualifier)),
         is_episode=sample.is_one_document and not prefix and not _has_many_prompts(content),
         outputs=content.output.values[:8],
+        split=find_split(columns, content, lambda path: _spelled(path, prefix)),
     )
 
 

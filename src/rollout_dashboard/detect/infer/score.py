@@ -20,7 +20,7 @@ _EXACT = (
 )
 _WORDS = vocabulary(
     "reward score correct correctness passed pass success successful resolved solved accuracy acc"
-    " match grade graded rating bleu rouge chrf won"
+    " match grade graded rating bleu rouge chrf won em hit matched verified jailbroken"
 )
 _VERDICTS = vocabulary("result verdict outcome judgment judgement evaluation status label")
 _TOTALS = vocabulary("total overall final sum")
@@ -30,7 +30,7 @@ _NEVER = vocabulary(
     " best min idx index id threshold weight coef scale step epoch iteration seed logprob logp prob"
     " probability confidence temperature top lr loss kl entropy ppl perplexity percent depth rank"
     " size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer option"
-    " choice letter group running cumulative p"
+    " choice letter group running cumulative p cache cap limit eos"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 
@@ -45,7 +45,7 @@ class Score:
 def find_score(
     columns: Columns, levels: tuple[Path, ...], qualifier: frozenset[str] = frozenset()
 ) -> Score | None:
-    near = columns.beside(levels)
+    near = [c for c in columns.beside(levels) if not _is_aggregate(columns, c, levels)]
     if qualifier:
         near = [c for c in near if qualifier <= {w for name in c.names for w in words(name)}]
     if not any(column.conversations for column in near):
@@ -66,6 +66,14 @@ def find_score(
     return Score(best.path, f"Guessed that {best.dotted!r} is the score.")
 
 
+def _is_aggregate(columns: Columns, column: Column, levels: tuple[Path, ...]) -> bool:
+    """One `accuracy` above many rollouts is their mean. One `reward` may be a team's."""
+    below = levels[len(column.levels) :]
+    if not below or ({"reward", "success", "return"} & set(column.words) and column.varies):
+        return False
+    return any(size > 1 for level in below for size in columns.sizes(level).values())
+
+
 def _rank(column: Column, qualifier: frozenset[str]) -> int | None:
     names = [
         own for name in column.names if (own := [w for w in words(name) if w not in qualifier])
@@ -81,11 +89,12 @@ def _rank(column: Column, qualifier: frozenset[str]) -> int | None:
     excluded = _NEVER - _UNITS if own[-1:] in (["reward"], ["score"], ["correct"]) else _NEVER
     if present & excluded or name == "max_score":
         return None
-    if present & _WORDS:
+    if present & _WORDS or "_f_1_" in f"_{name}_":
         lacks = (not present & _TOTALS, "reward" not in present, "score" not in present)
         return len(_EXACT) + sum(lack << place for place, lack in enumerate(reversed(lacks)))
     is_verdict = column.mostly(bool) or (column.mostly(str) and not _all_numbers(column))
-    if name in _VERDICTS and is_verdict and (name not in ("label", "status") or column.varies):
+    is_named = name in _VERDICTS or bool(_VERDICTS.intersection(own[-1:]) - {"label", "status"})
+    if is_named and is_verdict and (name not in ("label", "status") or column.varies):
         is_letter = any(len(text) == 1 for text in column.texts)  # a multiple-choice answer
         return None if is_letter else len(_EXACT) + 8
     return None

@@ -19,6 +19,8 @@ _GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?!\1)[.
 _STEP_WORDS = r"global_?step|step|iteration|iter|update|round|cycle|checkpoint|ckpt|batch|epoch"
 _NAMED_STEP = re.compile(rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})", re.IGNORECASE)
 _DIGITS = re.compile(r"\d{1,15}")
+# Weights & Biases names a table's file by its key, its step and a hash.
+LOGGED_TABLE = re.compile(r"_(\d{1,15})_[0-9a-f]{8,20}\.table\.json")
 _LARGEST_STEP = 2**53
 
 
@@ -77,6 +79,8 @@ def step_in_name(path: str) -> int | None:
 
 def step_from_path(path: str) -> int | None:
     """What `step_from_path: true` means: a named step, else the path's last number."""
+    if table := LOGGED_TABLE.search(path):
+        return int(table[1])
     named = step_in_name(path)
     digits = _DIGITS.findall(re.sub(r"(\.[A-Za-z]\w*)+$", "", path))
     return named if named is not None else int(digits[-1]) if digits else None

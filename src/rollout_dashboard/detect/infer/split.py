@@ -1,0 +1,53 @@
+"""Find the field that tells training rollouts from held-out ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ...renderer.dashboard_lib.fieldpath import Path
+from ...renderer.dashboard_lib.values import to_score
+from .columns import Column, Columns
+from .exchange import Content
+from .names import phrase, vocabulary, words
+
+_TRAINING = vocabulary("train training")
+_HELD_OUT = vocabulary("eval evaluation val valid validation test dev heldout holdout held")
+_NAMES = vocabulary("split phase mode stage type kind set subset partition tag event source prefix")
+_TRAINING_FLAGS = vocabulary("is_train is_training train training")
+_HELD_OUT_FLAGS = vocabulary("is_eval is_val is_validation is_test eval validate validation")
+
+
+@dataclass
+class Split:
+    name: str
+    path: str  # as the manifest spells it
+    counts: Counter[Any]  # of the sampled rollouts, by value
+
+
+def is_held_out(name: str, value: Any) -> bool:
+    if phrase(name) in _TRAINING_FLAGS | _HELD_OUT_FLAGS:
+        return to_score(value) == float(phrase(name) in _HELD_OUT_FLAGS)
+    return isinstance(value, str) and bool(_HELD_OUT.intersection(words(value)))
+
+
+def find_split(columns: Columns, content: Content, spelled: Callable[[Path], str]) -> Split | None:
+    found = [column for column in columns.beside(content.levels) if _is_split(column)]
+    best = min(found, key=lambda column: (not column.varies, len(column.path)), default=None)
+    if best is None:
+        return None
+    values = (best.at(cell) for cell in content.cells)
+    counts = Counter(value for value in values if not isinstance(value, (list, dict)))
+    return Split(best.name, spelled(best.path), counts)
+
+
+def _is_split(column: Column) -> bool:
+    if not column.values:
+        return False
+    if column.phrase in _TRAINING_FLAGS | _HELD_OUT_FLAGS:
+        return all(str(value).lower() in ("true", "false") for value in column.values)
+    if not _NAMES.intersection(column.words[-1:]) or not column.mostly(str) or column.length > 40:
+        return False
+    return all((_TRAINING | _HELD_OUT).intersection(words(text)) for text in column.texts)
