@@ -22,6 +22,7 @@ _LOOSE_STEPS = "epoch|update|round|cycle"  # also settings, in the name of a run
 _PARTS = (
     "shard|rank|part|chunk|worker|proc|process|gpu|node|of|batch|attempt|episode|ep|rollout|sample"
     "|traj|trajectory|trial|task|problem|question|game|example|item|group|instance"
+    "|pid|thread|actor|replica|device|dp"
 )
 _LEAD = r"(?<![a-z])((?:{})[_=. -]?)\d+(?![\d.]*[a-z]|\.\d)"
 _STEP, _LOOSE_STEP, _PART = (
@@ -40,6 +41,9 @@ _NAMES_A_VARIANT = re.compile(
 _NAMES_OUTPUTS = re.compile(
     r"(?:^|(?:completion|sample|generation|rollout|output|response|prediction|trace)s[_.-]?)\x03",
     re.IGNORECASE,
+)
+_STAMP = re.compile(
+    r"(?<=[_-])(?:20\d\d-?\d\d-?\d\d[T_-]?\d\d[\d:_-]*\d|(?=[a-f]*\d)[\da-f]{8,})(?=[_.-])"
 )
 _DIGIT = re.compile(r"\d")
 _EXTENSION = re.compile(r"(?:\.traj|\.table)?\.[A-Za-z]\w{0,9}$")
@@ -135,11 +139,26 @@ def group_files(paths: Iterable[str], runs: set[str]) -> list[Family]:
             sure, guessed = _name_templates(name)
         above = _outside_runs(directory, runs) + slash
         grouped.setdefault((above + sure, above + guessed), []).append(path)
+    grouped = _without_own_stamps(grouped)
     alike = Counter(guessed for _, guessed in grouped)
     families: dict[str, list[str]] = {}
     for (sure, guessed), files in grouped.items():
         families.setdefault(guessed if alike[guessed] > 1 else sure, []).extend(files)
     return [Family(template, _in_order(files)) for template, files in families.items()]
+
+
+def _without_own_stamps(
+    grouped: dict[tuple[str, str], list[str]],
+) -> dict[tuple[str, str], list[str]]:
+    """A time or hash that differs at each step names the file. One that recurs names a run."""
+    merged: dict[tuple[str, str], list[str]] = {}
+    for (sure, guessed), files in grouped.items():
+        above, slash, name = sure.rpartition("/")
+        if len(files) == 1 and STEP in name and _STAMP.search(name):
+            merged.setdefault((sure, above + slash + _STAMP.sub(PART, name)), []).extend(files)
+        else:
+            merged.setdefault((sure, guessed), []).extend(files)
+    return merged
 
 
 def _outside_runs(directory: str, runs: set[str]) -> str:

@@ -34,6 +34,7 @@ _SETTINGS = vocabulary(
     " added_token_decoder schema"
 )
 _NAMES_A_CONTAINER = re.compile(r"(s|list|metadata|info|extra)$", re.IGNORECASE)
+_SERVER_REPLY = re.compile(r""""object": ?"(chat\.|text_|response")|"candidates": ?\[\s*\{""")
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
 
 
@@ -191,6 +192,8 @@ class Columns:
         if len(column.cells) >= _MOST_CELLS:
             return
         if path and isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1]):
+            value = fieldpath.opened(value)
+        elif type(value) is str and value[:1] == "{" and _SERVER_REPLY.search(value, 0, 300):
             value = fieldpath.opened(value)
         column.cells[cell] = value
         if not isinstance(value, (dict, list)) or len(path) >= _DEEPEST:

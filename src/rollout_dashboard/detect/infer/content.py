@@ -10,6 +10,7 @@ from .exchange import (
     Content,
     completion,
     has_prompt,
+    is_list_of_turns,
     is_numeric,
     is_transcript,
     observations,
@@ -20,6 +21,7 @@ from .names import OUTPUT_ROLES, Role, phrase, vocabulary
 _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
 _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
 _VERSIONS_OF_ONE_TEXT = vocabulary("raw full clean cleaned text str final decoded with without")
+_OF_A_RECORD = vocabulary("score reward correct is_correct usage")
 _EXTRACTED_FROM = vocabulary("code program raw raw_text full_text")
 
 
@@ -31,6 +33,7 @@ def find_content(columns: Columns) -> list[Content]:
     whole = _whole_exchange(columns)
     if whole and not (output and _supersedes(output, whole)):
         return [with_opening(columns, whole)]
+    output = output or _structured_output(columns)
     is_named = output is not None
     output = output or _doubtful_output(columns)
     if output is None:
@@ -155,6 +158,19 @@ def _best_output(columns: Columns) -> Column | None:
     return next((c for c in turns if observations(columns, c)), best)
 
 
+def _structured_output(columns: Columns) -> Column | None:
+    """An answer or an action that was stored as the object parsed from it."""
+    for column in columns.all:
+        if column.path and column.role in OUTPUT_ROLES and column.mostly(dict) and column.varies:
+            inside = [c for c in columns.all if c.path[: len(column.path)] == column.path]
+            is_a_record = any(c.role is Role.PROMPT or c.phrase in _OF_A_RECORD for c in inside)
+            has_words = any(c.is_text and c.varies for c in inside)
+            is_asked = has_prompt(columns, column) or is_list_of_turns(columns, column)
+            if has_words and is_asked and not is_a_record and isinstance(column.path[-1], str):
+                return column
+    return None
+
+
 def _output_role(column: Column) -> Role:
     if column.conversations:
         starts_with_reply = all(
@@ -200,9 +216,15 @@ def _rivals(columns: Columns, output: Column) -> list[Column]:
         if len(column.path) == len(output.path) and _path_words(column) & _path_words(output)
         if not set(column.words) & _VERSIONS_OF_ONE_TEXT or column.name == output.name
         if len(column.words) > 1 or len(column.names) > 1
-        if column is output or column.values != output.values
+        if column is output or (column.values != output.values and _is_as_full(column, output))
     ]
     return alike if output in alike and len(alike) <= 8 else [output]
+
+
+def _is_as_full(column: Column, output: Column) -> bool:
+    """`answer_model` beside `model_answer` holds a name."""
+    is_constant = output.varies and not column.varies
+    return column.is_prose or not (is_constant or column.words[-1:] == ("model",))
 
 
 def _path_words(column: Column) -> frozenset[str]:

@@ -45,8 +45,9 @@ def completion(columns: Columns, output: Column, *, is_named: bool) -> Content:
     if output.role not in OUTPUT_ROLES and not output.conversations:
         content.notes.append(f"Guessed that {output.dotted!r} is the model's text.")
     near = columns.beside(output.levels)
-    reasoning = _first(near, Role.REASONING, output, len(output.levels))
-    if _is_list_of_turns(columns, output):
+    kin_first = sorted(near, key=lambda column: not set(column.words) & set(output.words))
+    reasoning = _first(kin_first, Role.REASONING, output, len(output.levels))
+    if is_list_of_turns(columns, output):
         content.levels = output.levels[:-1]
         content.fields["content_completion"] = _all_items(output)
         _add_other_side(columns, content)
@@ -63,7 +64,7 @@ def completion(columns: Columns, output: Column, *, is_named: bool) -> Content:
     return content
 
 
-def _is_list_of_turns(columns: Columns, output: Column) -> bool:
+def is_list_of_turns(columns: Columns, output: Column) -> bool:
     if not output.levels or output.levels[-1][-1] is not Wild.ITEMS:
         return False
     level = output.levels[-1]
@@ -79,7 +80,8 @@ def observations(columns: Columns, output: Column) -> Column | None:
     """What the environment said at each turn: in the same items, or in a parallel list."""
     for column in columns.all:
         is_feedback = column.phrase == "feedback" and output.phrase == "action"
-        if (column.role is Role.OBSERVATION or is_feedback) and column.is_text:
+        is_shown = column.is_text or (column.mostly(dict) and output.mostly(dict))
+        if (column.role is Role.OBSERVATION or is_feedback) and is_shown:
             is_same_depth = len(column.levels) == len(output.levels)
             if is_same_depth and column.levels[:-1] == output.levels[:-1]:
                 is_parallel = isinstance(column.path[-1], Wild)
@@ -131,7 +133,7 @@ def with_opening(columns: Columns, content: Content) -> Content:
     roles = {m["role"] for messages in content.output.conversations for m in messages}
     if content.kind == "template" or any(map(is_transcript, content.output.texts[:3])):
         roles = {"system", "user"}
-    prompts = [] if "user" in roles else _prompts(near, content)
+    prompts = [] if "user" in roles else _prompts(columns, near, content)
     if prompts:
         content.prompt = prompts[0]
         paths = [_without_reply(column) for column in prompts]
@@ -162,12 +164,14 @@ def prompt_path(columns: Columns) -> Path | None:
     return _without_reply(min(ranks, key=lambda column: ranks[column])) if ranks else None
 
 
-def _prompts(near: list[Column], content: Content) -> list[Column]:
+def _prompts(columns: Columns, near: list[Column], content: Content) -> list[Column]:
     ranks = {column: rank for column in near if (rank := _prompt_rank(column)) is not None}
     if not ranks:
         is_sure = content.kind == "named"
         texts = [c for c in near if c.role is Role.GENERIC and c.is_text and c.is_prose]
         texts += [c for c in near if c.role is Role.UNKNOWN and _is_put_to_the_model(c, content)]
+        before = columns.all[: columns.all.index(content.output)] if is_sure else []
+        texts += [c for c in near if c.role is Role.OBSERVATION and c.is_prose and c in before]
         return [c for c in texts if is_sure and not _is_inside(content.output, c)][:1]
     best = min(ranks, key=lambda c: (not c.varies, ranks[c], len(c.words) > 2, -c.length))
     siblings = {c.phrase: c for c in near if c.path[:-1] == best.path[:-1] and c.is_text}

@@ -25,8 +25,10 @@ _STEPS = (
     *("global_step", "train_step", "training_step", "step", "iteration", "iter", "update"),
     *("step_idx", "step_id", "step_num", "step_number", "iter_num", "iteration_idx", "it"),
     *("checkpoint_step", "eval_step", "policy_step", "rl_step", "trainer_step", "current_step"),
+    *("rollout_step", "grpo_step", "ppo_step", "optimizer_step", "opt_step", "update_step"),
     *("checkpoint", "ckpt", "epoch"),
 )
+_BATCHES = ("batch", "batch_idx", "batch_index", "batch_num", "i_batch")
 _GROUPS = ("group_id", "group", "group_idx", "group_index", "group_key", "gid")
 _MODELS = ("model", "model_name", "model_id")
 _PROBLEMS = vocabulary("task problem prompt question example instance query doc item puzzle case")
@@ -102,12 +104,20 @@ class Labeller:
             self._steps = {cell: to_label(best.at(cell)) for cell in self._cells}
         elif path_has_step:
             fields["step_from_path"] = True
+        elif batch := next(filter(self._numbers_batches, self._named(_BATCHES)), None):
+            fields["step"] = batch.path
+            self._steps = {cell: to_label(batch.at(cell)) for cell in self._cells}
         else:
             for depth, level in enumerate(self._content.levels):
                 if level[-1] is Wild.VALUES and self._keys_are_steps(depth, level):
                     fields["step"] = f"$keys[{depth}]"
                     self._steps = {cell: cell[depth + 1] for cell in self._cells}
                     return
+
+    def _numbers_batches(self, column: Column) -> bool:
+        """An evaluation has batches too, but only in training are they rewarded."""
+        is_rewarded = any("reward" in other.words for other in self._columns.all)
+        return is_rewarded and column.varies and column.mostly(int) and _is_step(column)
 
     def _keys_are_steps(self, depth: int, level: Path) -> bool:
         keys = {str(cell[depth + 1]) for cell in self._cells}
@@ -221,7 +231,7 @@ class Labeller:
             return None
         if len(levels) == 2 and levels[0][-1] is Wild.VALUES and len(self._columns.records) == 1:
             return None if self._steps else "$keys[0]"
-        if len(levels) == 1 and len(holders) == len(set(self._steps.values())):
+        if len(holders) == len(set(self._steps.values())):
             return None  # each list is a step's
         return ["$position", *(f"$keys[{n}]" for n in range(len(levels) - 1))]
 

@@ -86,6 +86,7 @@ _NOT_PROSE = vocabulary(
     " timestamp date reason token url status error traceback mode version len length key field"
     " column schema logprob mask count split stderr image description level tag score reward"
 )
+_COUNTERPARTS = vocabulary("customer client opponent partner simulator")
 _ENVIRONMENT = vocabulary("tool env environment execution exec test")
 
 
@@ -108,6 +109,10 @@ def role_of(name: str) -> Role:
         return Role.NOT_PROSE if parts[-1] == "model" else Role.REFERENCE
     if present & {"system", "sys"} and head in (None, Role.PROMPT):
         return Role.SYSTEM
+    if present & _COUNTERPARTS and head in (None, Role.RESPONSE) and (head or present & _GENERIC):
+        return Role.OBSERVATION
+    if head is Role.REASONING and present & (_COUNTERPARTS | {"user", "human"}):
+        return Role.JUDGEMENT
     if head is None:
         if present & _GENERIC:
             return Role.RESPONSE if present & _BY_MODEL else _generic_or_unknown(present)

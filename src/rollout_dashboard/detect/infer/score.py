@@ -9,7 +9,7 @@ from typing import Any
 from ...renderer.dashboard_lib.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.values import TOTAL_KEYS, to_number, to_score
 from .columns import Column, Columns
-from .names import phrase, vocabulary, words
+from .names import OUTPUT_ROLES, phrase, vocabulary, words
 
 # In order of preference.
 _EXACT = (
@@ -49,8 +49,7 @@ def find_score(
     if qualifier:
         near = [c for c in near if qualifier <= {w for name in c.names for w in words(name)}]
     if not any(column.conversations for column in near):
-        # Beside a lone answer, a `success` that is always true says that the request went through.
-        near = [c for c in near if c.phrase != "success" or c.varies or c.values[:1] != [True]]
+        near = [column for column in near if not _is_request_status(column, near)]
     ranks = {c: rank for c in near if (rank := _rank(c, qualifier)) is not None and _is_score(c)}
     if not ranks:
         return _per_turn_rewards(columns, levels) or _unnamed(near, len(levels))
@@ -64,6 +63,16 @@ def find_score(
         note = "No total is stored, so the score is the unweighted sum of the reward fields."
         return Score([column.path for column in parts], note)
     return Score(best.path, f"Guessed that {best.dotted!r} is the score.")
+
+
+def _is_request_status(column: Column, near: list[Column]) -> bool:
+    """A `success` that holds wherever there is an answer says that the request went through."""
+    if column.phrase not in ("success", "status"):
+        return False
+    outputs = [c for c in near if c.role in OUTPUT_ROLES and c.is_text]
+    outputs = [output for output in outputs if len(output.levels) <= len(column.levels)]
+    failed = [cell for cell, value in column.cells.items() if to_score(value) != 1]
+    return not failed or any(not any(map(output.at, failed)) for output in outputs[:1])
 
 
 def _is_aggregate(columns: Columns, column: Column, levels: tuple[Path, ...]) -> bool:

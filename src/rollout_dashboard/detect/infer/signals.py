@@ -18,9 +18,13 @@ OUTPUT_FILES = _DIRECTORIES | vocabulary(
     "completion response prediction pred answer result transcript episode trace traj review gen"
     " generated judgment conversation dialogue"
 )
-_GENERATED_FILES = vocabulary("generation completion prediction")
+_GENERATED_FILES = vocabulary("generation completion prediction rollout")
 _DATASET_FILES = vocabulary("data dataset prompt question problem task train test dev valid val")
 _STEP_DIRECTORY = re.compile(r"(?:^|/)(?:iteration|step|epoch)_[^/]*/")
+_STEP_FILE = re.compile(r"(?<![a-z])(?:step|iter|iteration)[_-]?\d[^/]*$")
+_PROVENANCE = vocabulary(
+    "model model_name model_id generator step global_step iteration finish_reason stop_reason finish"
+)
 _OF_KIND = {
     "messages": (3, "a list of messages"),
     "pair": (3, "a chosen and a rejected text"),
@@ -91,17 +95,9 @@ def _circumstances(
         signals.append(Signal(1 if is_summary else 2, "a score beside it"))
     if content.prompt and any(c.role is Role.REFERENCE and c.is_text for c in near):
         signals.append(Signal(1, "a reference answer beside it"))
-    provenance = (
-        "model",
-        "model_name",
-        "model_id",
-        "generator",
-        "step",
-        "global_step",
-        "iteration",
-    )
-    if len(content.output.cells) > 1 and any(column.phrase in provenance for column in near):
-        signals.append(Signal(1, "a model or a step beside it"))
+    has_provenance = any(column.phrase in _PROVENANCE for column in near)
+    if len(content.output.cells) > 1 and (has_provenance or _STEP_FILE.search(path)):
+        signals.append(Signal(1, "a model, a step or a finish reason beside it"))
     named = {word for part in path.split("/")[-2:] for word in words(part)}
     if not signals and named & _DATASET_FILES and not named & OUTPUT_FILES:
         signals.append(Signal(-3, "named like a dataset, with no score, model or step"))
