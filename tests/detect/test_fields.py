@@ -266,3 +266,32 @@ def test_however_it_was_saved(run, name):
     found = rollouts(write_files(run, {name: SAVED[name]}))
     assert [(said(r), r.score) for r in found] == [(r["RESPONSE"], r["Reward"]) for r in ROWS]
     assert len({rollout.group for rollout in found}) == len(PROBLEMS)
+
+
+def test_a_requests_status_is_not_a_score(run):
+    rows = each(lambda p: answered(p, status="success"))
+    write_files(run, {"out.jsonl": [*rows, answered(4, response="", status="failed")]})
+    assert {rollout.score for rollout in rollouts(run)} == {None}
+
+
+def test_an_answer_that_was_parsed_is_shown_as_json(run):
+    parsed = each(lambda p: {"fruit": f"pear{p}", "left": p})
+    write_files(run, {"out.jsonl": each(lambda p: answered(p, response=parsed[p]))})
+    assert [json.loads(said(rollout)) for rollout in rollouts(run)] == parsed
+
+
+def test_the_only_prose_before_an_answer_is_its_prompt(run):
+    write_files(run, {"out.csv": each(lambda p: {"headline": gold(p), "response": say(p)})})
+    assert dialogue(rollouts(run)[0]) == [("user", gold(0)), ("assistant", say(0))]
+
+
+def test_a_customer_answers_the_agent(run):
+    turns = each(lambda p: {"agent_response": say(p), "customer_message": gold(p)})
+    write_files(run, {"out.jsonl": each(lambda p: {"steps": turns, "reward": mark(p)})})
+    assert [text for _, text in dialogue(rollouts(run)[0])[:3]] == [say(0), gold(0), say(1)]
+
+
+def test_runs_that_differ_by_their_time_stay_apart(run):
+    names = [f"step{s}_2025010{day}_101010.jsonl" for s in (1, 2) for day in (1, 2)]
+    files = {name: each(lambda p, n=n: answered(p, n)) for n, name in enumerate(names)}
+    assert [len(found) for found in by_source(write_files(run, files)).values()] == [8, 8]

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from detect import file_shapes, record_shapes
+from detect import file_shapes, lookalike_shapes, record_shapes
 from detect.runs import (
     PROBLEMS,
     SAMPLES,
@@ -21,7 +21,7 @@ from detect.runs import (
 
 # Each shape's files, then words for what they hold: several `samples` of a problem, `steps`,
 # a `prompt` and a `score`.
-SHAPES = record_shapes.SHAPES | file_shapes.SHAPES
+SHAPES = record_shapes.SHAPES | file_shapes.SHAPES | lookalike_shapes.SHAPES
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -191,11 +191,7 @@ class Columns:
             column = self._by_path[path] = Column(path, self._file_name)
         if len(column.cells) >= _MOST_CELLS:
             return
-        if path and isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1]):
-            value = fieldpath.opened(value)
-        elif type(value) is str and value[:1] == "{" and _SERVER_REPLY.search(value, 0, 300):
-            value = fieldpath.opened(value)
-        column.cells[cell] = value
+        value = column.cells[cell] = _opened(path, value)
         if not isinstance(value, (dict, list)) or len(path) >= _DEEPEST:
             return
         if path and isinstance(path[-1], str) and phrase(path[-1]) in _SETTINGS:
@@ -236,6 +232,15 @@ class Columns:
         if path not in self._maps and value:
             self._maps[path] = _is_keyed_by_id(dict(islice(value.items(), 32)))
         return self._maps.get(path, False)
+
+
+def _opened(path: Path, value: Any) -> Any:
+    """A list, an object or a server's reply that is stored as text. A model's JSON stays text."""
+    if type(value) is not str or not path:
+        return value
+    is_container = isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1])
+    is_reply = value[:1] == "{" and _SERVER_REPLY.search(value, 0, 300)
+    return fieldpath.opened(value) if is_container or is_reply else value
 
 
 def _placed(titles: list[Any]) -> list[Heading]:

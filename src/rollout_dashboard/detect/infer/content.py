@@ -20,7 +20,9 @@ from .names import OUTPUT_ROLES, Role, phrase, vocabulary
 
 _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
 _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
-_VERSIONS_OF_ONE_TEXT = vocabulary("raw full clean cleaned text str final decoded with without")
+_VERSIONS_OF_ONE_TEXT = vocabulary(
+    "raw full clean cleaned text str final decoded with without formatted processed postprocessed"
+)
 _OF_A_RECORD = vocabulary("score reward correct is_correct usage")
 _EXTRACTED_FROM = vocabulary("code program raw raw_text full_text")
 
@@ -222,7 +224,10 @@ def _rivals(columns: Columns, output: Column) -> list[Column]:
 
 
 def _is_as_full(column: Column, output: Column) -> bool:
-    """`answer_model` beside `model_answer` holds a name."""
+    """`answer_model` beside `model_answer` holds a name, and `formatted_response` a part."""
+    pairs = [(str(text), str(output.at(cell))) for cell, text in column.cells.items()][:12]
+    if all(ours in theirs or theirs in ours for ours, theirs in pairs):
+        return False
     is_constant = output.varies and not column.varies
     return column.is_prose or not (is_constant or column.words[-1:] == ("model",))
 

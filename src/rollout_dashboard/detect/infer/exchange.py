@@ -171,7 +171,9 @@ def _prompts(columns: Columns, near: list[Column], content: Content) -> list[Col
         texts = [c for c in near if c.role is Role.GENERIC and c.is_text and c.is_prose]
         texts += [c for c in near if c.role is Role.UNKNOWN and _is_put_to_the_model(c, content)]
         before = columns.all[: columns.all.index(content.output)] if is_sure else []
-        texts += [c for c in near if c.role is Role.OBSERVATION and c.is_prose and c in before]
+        earlier = [c for c in near if c.is_text and c.is_prose and c in before]
+        texts += [c for c in earlier if c.role is Role.OBSERVATION]
+        texts += [c for c in earlier if c.role is Role.UNKNOWN and c.varies and len(earlier) == 1]
         return [c for c in texts if is_sure and not _is_inside(content.output, c)][:1]
     best = min(ranks, key=lambda c: (not c.varies, ranks[c], len(c.words) > 2, -c.length))
     siblings = {c.phrase: c for c in near if c.path[:-1] == best.path[:-1] and c.is_text}

@@ -19,11 +19,13 @@ OUTPUT_FILES = _DIRECTORIES | vocabulary(
     " generated judgment conversation dialogue"
 )
 _GENERATED_FILES = vocabulary("generation completion prediction rollout")
+_LOOSELY_OUTPUTS = vocabulary("out infer inference")
 _DATASET_FILES = vocabulary("data dataset prompt question problem task train test dev valid val")
 _STEP_DIRECTORY = re.compile(r"(?:^|/)(?:iteration|step|epoch)_[^/]*/")
 _STEP_FILE = re.compile(r"(?<![a-z])(?:step|iter|iteration)[_-]?\d[^/]*$")
 _PROVENANCE = vocabulary(
-    "model model_name model_id generator step global_step iteration finish_reason stop_reason finish"
+    "model model_name model_id generator step global_step iteration"
+    " finish_reason stop_reason finish"
 )
 _OF_KIND = {
     "messages": (3, "a list of messages"),
@@ -57,7 +59,7 @@ def path_signals(path: str) -> list[Signal]:
         signals.append(Signal(1, "in a step's directory"))
     if _GENERATED_FILES & set(words(name)):
         signals.append(Signal(2, "the file is named for generated text"))
-    elif OUTPUT_FILES & set(words(name)):
+    elif (OUTPUT_FILES | _LOOSELY_OUTPUTS) & set(words(name)):
         signals.append(Signal(1, "the file is named for outputs"))
     return signals
 
@@ -79,9 +81,13 @@ def content_signals(
     is_doubtful = points < THRESHOLD
     if prompt and min(prompt.length, output.length) >= LONG and content.kind != "unnamed":
         signals.append(Signal(3, "a long prompt and a long completion"))
-    elif prompt and is_doubtful and content.kind != "unnamed":
+    elif prompt and is_doubtful and (content.kind != "unnamed" or _is_only_reply(columns)):
         signals.append(Signal(1, f"a prompt beside it: {prompt.spelled}"))
     return signals + (_circumstances(columns, content, score, path) if is_doubtful else [])
+
+
+def _is_only_reply(columns: Columns) -> bool:
+    return sum(column.is_text and column.is_prose for column in columns.all) == 2
 
 
 def _circumstances(
