@@ -104,6 +104,22 @@ SHAPES = {
         {"out.jsonl": each(lambda p: {"question": ask(p), "cypher": say(p)})},
         "prompt",
     ),
+    "a prompt's hash, and the code taken from the answer": (
+        {
+            "out.jsonl": each(
+                lambda p: {"prompt_sha256": "0" * 64, "reply": say(p), "java_source": gold(p)}
+            )
+        },
+        "",
+    ),
+    "the dataset's response beside the model's": (
+        {
+            "out.jsonl": each(
+                lambda p: {"prompt": ask(p), "response": gold(p), "model_response": say(p)}
+            )
+        },
+        "prompt",
+    ),
     "rounds of tries at an image": (
         {"out.jsonl": every(lambda p, k: {"round": k, "image": f"{p}.png", "reply": say(p, k)})},
         "samples",

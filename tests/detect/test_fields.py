@@ -295,3 +295,12 @@ def test_runs_that_differ_by_their_time_stay_apart(run):
     names = [f"step{s}_2025010{day}_101010.jsonl" for s in (1, 2) for day in (1, 2)]
     files = {name: each(lambda p, n=n: answered(p, n)) for n, name in enumerate(names)}
     assert [len(found) for found in by_source(write_files(run, files)).values()] == [8, 8]
+
+
+def test_columns_named_for_models_are_a_source_each(run):
+    rows = each(lambda p: {"prompt": ask(p), "base": say(p), "tuned": say(p, 1)})
+    sources = by_source(write_files(run, {"generations.jsonl": rows}))
+    assert {name: said(found[0]) for name, found in sources.items()} == {
+        "base": say(0),
+        "tuned": say(0, 1),
+    }

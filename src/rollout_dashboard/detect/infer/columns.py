@@ -199,12 +199,7 @@ class Columns:
         is_outermost = len(cell) == 1 and len(self.records) < 4
         most = _ITEMS_OF_A_DOCUMENT if is_outermost else _ITEMS_OF_A_RECORD
         if isinstance(value, list):
-            if headings := self._headings(path, value):
-                for heading, item in zip(headings, value, strict=False):
-                    self._add((*path, heading), cell, item)
-            elif not _as_messages(value):
-                for number, item in enumerate(value[:most]):
-                    self._add((*path, Wild.ITEMS), (*cell, number), item)
+            self._add_list(path, cell, value, most)
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
             self._add_table((*path, "data"), cell, value["columns"], value["data"])
         elif self._is_map(path, value):
@@ -223,10 +218,15 @@ class Columns:
                     (*path, Wild.ITEMS, heading), (*cell, number), fieldpath.get(row, (place,))
                 )
 
-    def _headings(self, path: Path, value: list[Any]) -> list[Heading]:
+    def _add_list(self, path: Path, cell: Cell, value: list[Any], most: int) -> None:
         if path not in self._tuples:
             self._tuples[path] = _placed(_tuple_titles(value))
-        return self._tuples[path]
+        if headings := self._tuples[path]:
+            for heading, item in zip(headings, value, strict=False):
+                self._add((*path, heading), cell, item)
+        elif not _as_messages(value):
+            for number, item in enumerate(value[:most]):
+                self._add((*path, Wild.ITEMS), (*cell, number), item)
 
     def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:

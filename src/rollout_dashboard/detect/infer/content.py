@@ -16,7 +16,7 @@ from .exchange import (
     observations,
     with_opening,
 )
-from .names import OUTPUT_ROLES, Role, phrase, vocabulary
+from .names import BY_MODEL, OUTPUT_ROLES, Role, phrase, vocabulary
 
 _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
 _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
@@ -138,7 +138,7 @@ def _best_output(columns: Columns) -> Column | None:
         return None
     longest = max(column.length for column in found)
 
-    def rank(column: Column) -> tuple[bool, bool, int, bool, float]:
+    def rank(column: Column) -> tuple[bool, bool, int, bool, bool, float]:
         role = _output_role(column)
         is_extract = role is Role.PREDICTION and column.length * 3 < longest
         is_constant = len(column.values) > 3 and not column.varies
@@ -147,6 +147,7 @@ def _best_output(columns: Columns) -> Column | None:
             not column.values,
             is_constant or is_extract,
             role.value,
+            not BY_MODEL.intersection(column.words),  # a bare `response` beside it is the dataset's
             not is_plain,
             -column.length,
         )
@@ -209,6 +210,8 @@ def _doubtful_output(columns: Columns) -> Column | None:
 
 def _rivals(columns: Columns, output: Column) -> list[Column]:
     """`response_a` and `response_b` are two models' answers; `raw_response` is not."""
+    if output.role is Role.UNKNOWN and has_prompt(columns, output):
+        return _named_for_models(columns, output)
     if output.role not in (*OUTPUT_ROLES, Role.AMBIGUOUS):
         return [output]
     alike = [
@@ -221,6 +224,20 @@ def _rivals(columns: Columns, output: Column) -> list[Column]:
         if column is output or (column.values != output.values and _is_as_full(column, output))
     ]
     return alike if output in alike and len(alike) <= 8 else [output]
+
+
+def _named_for_models(columns: Columns, output: Column) -> list[Column]:
+    """`base` and `tuned`: texts of about one length, with no one score that rates only one."""
+    near = columns.beside(output.levels)
+    alike = [
+        column
+        for column in near
+        if column.role is Role.UNKNOWN and column.is_text and column.is_prose and column.varies
+        if column.path[:-1] == output.path[:-1] and column.length * 2 > output.length
+        if column is output or _is_as_full(column, output)
+    ]
+    is_scored = any(column.phrase in _OF_A_RECORD for column in near)
+    return alike if output in alike and len(alike) <= 8 and not is_scored else [output]
 
 
 def _is_as_full(column: Column, output: Column) -> bool:

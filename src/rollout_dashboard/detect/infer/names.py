@@ -71,7 +71,7 @@ _HEADS = {
 }
 _ROLE_OF_HEAD = {word: role for role, text in _HEADS.items() for word in text.split()}
 _GENERIC = vocabulary("text txt content message value turn body str string part raw full")
-_BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
+BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
 _EXCERPT = vocabulary("best worst extracted parsed filtered normalized majority voted preview")
 _REFERENCE = vocabulary(
     "gt gold golden ref reference expected truth groundtruth target tgt label canonical needle"
@@ -87,6 +87,8 @@ _NOT_PROSE = vocabulary(
     " column schema logprob mask count split stderr image description level tag score reward"
 )
 _COUNTERPARTS = vocabulary("customer client opponent partner simulator")
+_DIGESTS = vocabulary("sha digest checksum fingerprint")
+_LANGUAGES = vocabulary("java python py cpp rust lean cuda kernel html")
 _ENVIRONMENT = vocabulary("tool env environment execution exec test")
 
 
@@ -97,7 +99,11 @@ def role_of(name: str) -> Role:
     head = next((_ROLE_OF_HEAD[w] for w in reversed(parts) if w in _ROLE_OF_HEAD), None)
     if parts == ("answer", "key"):
         return Role.REFERENCE
-    if parts and (parts[-1] in _NOT_PROSE or parts[0] in ("is", "has", "num")):
+    if parts[-1:] == ("source",) and present & _LANGUAGES:
+        return Role.AMBIGUOUS
+    if parts and (
+        parts[-1] in _NOT_PROSE or present & _DIGESTS or parts[0] in ("is", "has", "num")
+    ):
         is_qualifier = len(parts) > 2 and parts[-2] in ("with", "without")
         if not is_qualifier and not (parts[-1] == "description" and head is Role.PROMPT):
             return Role.NOT_PROSE
@@ -115,7 +121,7 @@ def role_of(name: str) -> Role:
         return Role.JUDGEMENT
     if head is None:
         if present & _GENERIC:
-            return Role.RESPONSE if present & _BY_MODEL else _generic_or_unknown(present)
+            return Role.RESPONSE if present & BY_MODEL else _generic_or_unknown(present)
         return Role.UNKNOWN
     return _qualified(head, present)
 
@@ -129,7 +135,7 @@ def _qualified(head: Role, present: set[str]) -> Role:
         return head
     if present & _EXCERPT:
         return Role.EXCERPT
-    if present & _BY_MODEL or "raw" in present:
+    if present & BY_MODEL or "raw" in present:
         is_whole = head in (Role.RESPONSE, Role.OUTPUT) or "generated" in present
         return Role.RESPONSE if is_whole else Role.PREDICTION
     if present & _ENVIRONMENT:
