@@ -2,7 +2,7 @@
 
 import json
 
-from detect.runs import SAMPLES, STEPS, ask, each, every, gold, mark, say
+from detect.runs import PROBLEMS, SAMPLES, STEPS, answers, ask, each, every, gold, mark, say
 
 
 def answered(p, **more):
@@ -119,6 +119,14 @@ SHAPES = {
             )
         },
         "prompt",
+    ),
+    "a remark in a heading": (
+        {"out.csv": each(lambda p: {"reply": say(p), "input (first 9 tokens)": ask(p)})},
+        "prompt",
+    ),
+    "a folder per group, with no prompt": (
+        {f"group-{p}/reward.json": {"completions": answers(p)} for p in PROBLEMS},
+        "samples",
     ),
     "rounds of tries at an image": (
         {"out.jsonl": every(lambda p, k: {"round": k, "image": f"{p}.png", "reply": say(p, k)})},

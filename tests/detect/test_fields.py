@@ -304,3 +304,8 @@ def test_columns_named_for_models_are_a_source_each(run):
         "base": say(0),
         "tuned": say(0, 1),
     }
+
+
+def test_the_arms_of_a_comparison_are_a_source_each(run):
+    write_files(run, {"ab.json": {"results_a": each(answered), "results_b": each(answered)[:3]}})
+    assert [len(found) for found in by_source(run).values()] == [4, 3]

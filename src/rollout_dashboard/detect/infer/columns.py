@@ -283,14 +283,16 @@ def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
     """Whether an object's keys are data, such as task names, rather than the names of fields."""
     keys, items = list(map(str, value)), list(value.values())
     numbered = sum(bool(_LOOKS_LIKE_AN_ID.search(key)) for key in keys) >= 0.8 * len(keys)
-    if not numbered and any(role_of(key) is not Role.UNKNOWN for key in keys) and len(keys) < 8:
+    roles = {role_of(key) for key in keys}
+    are_arms = len(keys) > 1 and all("result" in words(key) for key in keys)
+    if not numbered and not are_arms and roles != {Role.UNKNOWN} and len(keys) < 8:
         return False
     shapes = [_shape(item) for item in items]
     if not any(shapes):
         is_uniform = len({type(item) for item in items}) == 1
         stems = {re.sub(r"\d+", "", key) for key in keys}
         are_many = len(stems) == 1 or len(keys) >= 20 or all(map(is_sentence, keys))
-        are_texts = all(map(is_sentence, items)) and {*map(role_of, keys)} == {Role.UNKNOWN}
+        are_texts = all(map(is_sentence, items)) and roles == {Role.UNKNOWN}
         are_fields = len(keys) < 8 and all(role_of(key) in OUTPUT_ROLES for key in keys)
         return numbered and is_uniform and (are_many or are_texts) and not are_fields
     if len(keys) == 1:

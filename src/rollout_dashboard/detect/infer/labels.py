@@ -43,6 +43,7 @@ _CATEGORIES = (
 )
 _REPEATS = vocabulary("trial attempt repeat rep repetition")
 _REPEATS |= {f"{a}_{b}" for a in _REPEATS | _OWN_IDS - {"answer"} for b in ("idx", "index", "num")}
+_FILE_OF_A_GROUP = re.compile(r"(?<![a-z])(?:group|problem|question|prompt)[_-]?\d", re.IGNORECASE)
 _PASSES = vocabulary("round run seed")
 
 Key = Callable[[Cell], Any]
@@ -227,7 +228,7 @@ class Labeller:
         if any(self._prompts.values()):
             return None
         is_whole_file = len(holders) == len({self._file_of[cell[0]] for cell in self._cells})
-        if is_whole_file and len(levels) == 1:
+        if is_whole_file and len(levels) == 1 and not _FILE_OF_A_GROUP.search(self._file_of[0]):
             return None
         if len(levels) == 2 and levels[0][-1] is Wild.VALUES and len(self._columns.records) == 1:
             return None if self._steps else "$keys[0]"

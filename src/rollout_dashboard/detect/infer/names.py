@@ -87,6 +87,7 @@ _NOT_PROSE = vocabulary(
     " column schema logprob mask count split stderr image description level tag score reward"
 )
 _COUNTERPARTS = vocabulary("customer client opponent partner simulator")
+_REMARK = re.compile(r"(?<=\w) ?\(\w+ [^)]*\)$")  # `input (first 50 tokens)`
 _DIGESTS = vocabulary("sha digest checksum fingerprint")
 _LANGUAGES = vocabulary("java python py cpp rust lean cuda kernel html")
 _ENVIRONMENT = vocabulary("tool env environment execution exec test")
@@ -94,7 +95,7 @@ _ENVIRONMENT = vocabulary("tool env environment execution exec test")
 
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role:
-    parts = words(name)
+    parts = words(_REMARK.sub("", name))
     present = set(parts)
     head = next((_ROLE_OF_HEAD[w] for w in reversed(parts) if w in _ROLE_OF_HEAD), None)
     if parts == ("answer", "key"):
