@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 from ..renderer.dashboard_lib.files.streams import without_compression
 from ..renderer.dashboard_lib.files.tree import natural_key
-from ..renderer.dashboard_lib.values import step_from_path
+from ..renderer.dashboard_lib.values import LOGGED_TABLE, step_from_path
 
 # What a number in a path stands for. File names cannot hold these characters in practice.
 STEP, PART, BARE, ANY = "\x01", "\x02", "\x03", "\x04"
@@ -22,6 +22,7 @@ _LOOSE_STEPS = "epoch|update|round|cycle"  # also settings, in the name of a run
 _PARTS = (
     "shard|rank|part|chunk|worker|proc|process|gpu|node|of|batch|attempt|episode|ep|rollout|sample"
     "|traj|trajectory|trial|task|problem|question|game|example|item|group|instance"
+    "|pid|thread|actor|replica|device|dp"
 )
 _LEAD = r"(?<![a-z])((?:{})[_=. -]?)\d+(?![\d.]*[a-z]|\.\d)"
 _STEP, _LOOSE_STEP, _PART = (
@@ -41,8 +42,11 @@ _NAMES_OUTPUTS = re.compile(
     r"(?:^|(?:completion|sample|generation|rollout|output|response|prediction|trace)s[_.-]?)\x03",
     re.IGNORECASE,
 )
+_STAMP = re.compile(
+    r"(?<=[_-])(?:20\d\d-?\d\d-?\d\d[T_-]?\d\d[\d:_-]*\d|(?=[a-f]*\d)[\da-f]{8,})(?=[_.-])"
+)
 _DIGIT = re.compile(r"\d")
-_EXTENSION = re.compile(r"(?:\.traj)?\.[A-Za-z]\w{0,9}$")
+_EXTENSION = re.compile(r"(?:\.traj|\.table)?\.[A-Za-z]\w{0,9}$")
 
 
 @dataclass(eq=False)
@@ -135,11 +139,26 @@ def group_files(paths: Iterable[str], runs: set[str]) -> list[Family]:
             sure, guessed = _name_templates(name)
         above = _outside_runs(directory, runs) + slash
         grouped.setdefault((above + sure, above + guessed), []).append(path)
+    grouped = _without_own_stamps(grouped)
     alike = Counter(guessed for _, guessed in grouped)
     families: dict[str, list[str]] = {}
     for (sure, guessed), files in grouped.items():
         families.setdefault(guessed if alike[guessed] > 1 else sure, []).extend(files)
     return [Family(template, _in_order(files)) for template, files in families.items()]
+
+
+def _without_own_stamps(
+    grouped: dict[tuple[str, str], list[str]],
+) -> dict[tuple[str, str], list[str]]:
+    """A time or hash that differs at each step names the file. One that recurs names a run."""
+    merged: dict[tuple[str, str], list[str]] = {}
+    for (sure, guessed), files in grouped.items():
+        above, slash, name = sure.rpartition("/")
+        if len(files) == 1 and STEP in name and _STAMP.search(name):
+            merged.setdefault((sure, above + slash + _STAMP.sub(PART, name)), []).extend(files)
+        else:
+            merged.setdefault((sure, guessed), []).extend(files)
+    return merged
 
 
 def _outside_runs(directory: str, runs: set[str]) -> str:
@@ -158,6 +177,8 @@ def _name_templates(name: str) -> tuple[str, str]:
     stem, extension = split_extension(name)
     if stem.isdecimal() and len(stem) < 8:
         return BARE + extension, BARE + extension
+    if table := LOGGED_TABLE.search(name):
+        return (f"{name[: table.start()]}_{STEP}_{PART}.table.json",) * 2
     strict = _STEP.sub(rf"\1{STEP}", stem)
     sure = _named_slots(strict)
     guessed = re.sub(r"(?<=[\x01\x02][_-])\d{1,3}$", PART, _LAST_NUMBER.sub(BARE, sure))

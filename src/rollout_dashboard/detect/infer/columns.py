@@ -34,6 +34,7 @@ _SETTINGS = vocabulary(
     " added_token_decoder schema"
 )
 _NAMES_A_CONTAINER = re.compile(r"(s|list|metadata|info|extra)$", re.IGNORECASE)
+_SERVER_REPLY = re.compile(r""""object": ?"(chat\.|text_|response")|"candidates": ?\[\s*\{""")
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
 
 
@@ -150,6 +151,7 @@ class Columns:
         self._file_name = file_name
         self._by_path: dict[Path, Column] = {}
         self._maps: dict[Path, bool] = {}
+        self._tuples: dict[Path, list[Heading]] = {}
         for number, record in enumerate(records):
             self._add((), (number,), record)
         self.all = list(self._by_path.values())
@@ -189,9 +191,7 @@ class Columns:
             column = self._by_path[path] = Column(path, self._file_name)
         if len(column.cells) >= _MOST_CELLS:
             return
-        if path and isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1]):
-            value = fieldpath.opened(value)
-        column.cells[cell] = value
+        value = column.cells[cell] = _opened(path, value)
         if not isinstance(value, (dict, list)) or len(path) >= _DEEPEST:
             return
         if path and isinstance(path[-1], str) and phrase(path[-1]) in _SETTINGS:
@@ -199,9 +199,7 @@ class Columns:
         is_outermost = len(cell) == 1 and len(self.records) < 4
         most = _ITEMS_OF_A_DOCUMENT if is_outermost else _ITEMS_OF_A_RECORD
         if isinstance(value, list):
-            if not _as_messages(value):
-                for number, item in enumerate(value[:most]):
-                    self._add((*path, Wild.ITEMS), (*cell, number), item)
+            self._add_list(path, cell, value, most)
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
             self._add_table((*path, "data"), cell, value["columns"], value["data"])
         elif self._is_map(path, value):
@@ -214,17 +212,55 @@ class Columns:
     def _add_table(self, path: Path, cell: Cell, titles: list[Any], rows: list[Any]) -> None:
         """As pandas and Weights & Biases store one."""
         self._by_path.setdefault(path, Column(path, self._file_name)).cells[cell] = rows
-        for place, heading in enumerate(map(Heading, titles)):
-            heading.place = place
+        for place, heading in enumerate(_placed(titles)):
             for number, row in enumerate(rows[:_ITEMS_OF_A_DOCUMENT]):
                 self._add(
                     (*path, Wild.ITEMS, heading), (*cell, number), fieldpath.get(row, (place,))
                 )
 
+    def _add_list(self, path: Path, cell: Cell, value: list[Any], most: int) -> None:
+        if path not in self._tuples:
+            self._tuples[path] = _placed(_tuple_titles(value))
+        if headings := self._tuples[path]:
+            for heading, item in zip(headings, value, strict=False):
+                self._add((*path, heading), cell, item)
+        elif not _as_messages(value):
+            for number, item in enumerate(value[:most]):
+                self._add((*path, Wild.ITEMS), (*cell, number), item)
+
     def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:
             self._maps[path] = _is_keyed_by_id(dict(islice(value.items(), 32)))
         return self._maps.get(path, False)
+
+
+def _opened(path: Path, value: Any) -> Any:
+    """A list, an object or a server's reply that is stored as text. A model's JSON stays text."""
+    if type(value) is not str or not path:
+        return value
+    is_container = isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1])
+    is_reply = value[:1] == "{" and _SERVER_REPLY.search(value, 0, 300)
+    return fieldpath.opened(value) if is_container or is_reply else value
+
+
+def _placed(titles: list[Any]) -> list[Heading]:
+    headings = list(map(Heading, titles))
+    for place, heading in enumerate(headings):
+        heading.place = place
+    return headings
+
+
+def _tuple_titles(items: list[Any]) -> list[str]:
+    """Names for the parts of `(prompt, response, reward)`. A list of samples has one type."""
+    if len(items) > 8:
+        return []
+    texts = [n for n, item in enumerate(items) if isinstance(item, str)]
+    others = [n for n, item in enumerate(items) if isinstance(item, (int, float, dict))]
+    if len(texts) < 2 or not others or not is_sentence(items[texts[0]]) or _as_messages(items):
+        return []
+    titles = {texts[0]: "prompt", texts[1]: "answer"}
+    titles |= {n: "score" for n in others[-1:] if isinstance(items[n], (bool, float))}
+    return [titles.get(n, f"item {n}") for n in range(len(items))]
 
 
 def _as_messages(value: Any) -> list[Any] | None:
@@ -247,14 +283,16 @@ def _is_keyed_by_id(value: dict[Any, Any]) -> bool:
     """Whether an object's keys are data, such as task names, rather than the names of fields."""
     keys, items = list(map(str, value)), list(value.values())
     numbered = sum(bool(_LOOKS_LIKE_AN_ID.search(key)) for key in keys) >= 0.8 * len(keys)
-    if not numbered and any(role_of(key) is not Role.UNKNOWN for key in keys) and len(keys) < 8:
+    roles = {role_of(key) for key in keys}
+    are_arms = len(keys) > 1 and all("result" in words(key) for key in keys)
+    if not numbered and not are_arms and roles != {Role.UNKNOWN} and len(keys) < 8:
         return False
     shapes = [_shape(item) for item in items]
     if not any(shapes):
         is_uniform = len({type(item) for item in items}) == 1
         stems = {re.sub(r"\d+", "", key) for key in keys}
         are_many = len(stems) == 1 or len(keys) >= 20 or all(map(is_sentence, keys))
-        are_texts = all(map(is_sentence, items)) and {*map(role_of, keys)} == {Role.UNKNOWN}
+        are_texts = all(map(is_sentence, items)) and roles == {Role.UNKNOWN}
         are_fields = len(keys) < 8 and all(role_of(key) in OUTPUT_ROLES for key in keys)
         return numbered and is_uniform and (are_many or are_texts) and not are_fields
     if len(keys) == 1:

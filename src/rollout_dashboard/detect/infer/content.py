@@ -10,16 +10,20 @@ from .exchange import (
     Content,
     completion,
     has_prompt,
+    is_list_of_turns,
     is_numeric,
     is_transcript,
     observations,
     with_opening,
 )
-from .names import OUTPUT_ROLES, Role, phrase, vocabulary
+from .names import BY_MODEL, OUTPUT_ROLES, Role, phrase, vocabulary
 
 _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
 _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
-_VERSIONS_OF_ONE_TEXT = vocabulary("raw full clean cleaned text str final decoded with without")
+_VERSIONS_OF_ONE_TEXT = vocabulary(
+    "raw full clean cleaned text str final decoded with without formatted processed postprocessed"
+)
+_OF_A_RECORD = vocabulary("score reward correct is_correct usage")
 _EXTRACTED_FROM = vocabulary("code program raw raw_text full_text")
 
 
@@ -31,6 +35,7 @@ def find_content(columns: Columns) -> list[Content]:
     whole = _whole_exchange(columns)
     if whole and not (output and _supersedes(output, whole)):
         return [with_opening(columns, whole)]
+    output = output or _structured_output(columns)
     is_named = output is not None
     output = output or _doubtful_output(columns)
     if output is None:
@@ -133,7 +138,7 @@ def _best_output(columns: Columns) -> Column | None:
         return None
     longest = max(column.length for column in found)
 
-    def rank(column: Column) -> tuple[bool, bool, int, bool, float]:
+    def rank(column: Column) -> tuple[bool, bool, int, bool, bool, float]:
         role = _output_role(column)
         is_extract = role is Role.PREDICTION and column.length * 3 < longest
         is_constant = len(column.values) > 3 and not column.varies
@@ -142,6 +147,7 @@ def _best_output(columns: Columns) -> Column | None:
             not column.values,
             is_constant or is_extract,
             role.value,
+            not BY_MODEL.intersection(column.words),  # a bare `response` beside it is the dataset's
             not is_plain,
             -column.length,
         )
@@ -153,6 +159,19 @@ def _best_output(columns: Columns) -> Column | None:
     # An agent's final answer is the end of its turns.
     turns = (c for c in found if c.levels[:-1] == best.levels != c.levels)
     return next((c for c in turns if observations(columns, c)), best)
+
+
+def _structured_output(columns: Columns) -> Column | None:
+    """An answer or an action that was stored as the object parsed from it."""
+    for column in columns.all:
+        if column.path and column.role in OUTPUT_ROLES and column.mostly(dict) and column.varies:
+            inside = [c for c in columns.all if c.path[: len(column.path)] == column.path]
+            is_a_record = any(c.role is Role.PROMPT or c.phrase in _OF_A_RECORD for c in inside)
+            has_words = any(c.is_text and c.varies for c in inside)
+            is_asked = has_prompt(columns, column) or is_list_of_turns(columns, column)
+            if has_words and is_asked and not is_a_record and isinstance(column.path[-1], str):
+                return column
+    return None
 
 
 def _output_role(column: Column) -> Role:
@@ -191,6 +210,8 @@ def _doubtful_output(columns: Columns) -> Column | None:
 
 def _rivals(columns: Columns, output: Column) -> list[Column]:
     """`response_a` and `response_b` are two models' answers; `raw_response` is not."""
+    if output.role is Role.UNKNOWN and has_prompt(columns, output):
+        return _named_for_models(columns, output)
     if output.role not in (*OUTPUT_ROLES, Role.AMBIGUOUS):
         return [output]
     alike = [
@@ -200,9 +221,32 @@ def _rivals(columns: Columns, output: Column) -> list[Column]:
         if len(column.path) == len(output.path) and _path_words(column) & _path_words(output)
         if not set(column.words) & _VERSIONS_OF_ONE_TEXT or column.name == output.name
         if len(column.words) > 1 or len(column.names) > 1
-        if column is output or column.values != output.values
+        if column is output or (column.values != output.values and _is_as_full(column, output))
     ]
     return alike if output in alike and len(alike) <= 8 else [output]
+
+
+def _named_for_models(columns: Columns, output: Column) -> list[Column]:
+    """`base` and `tuned`: texts of about one length, with no one score that rates only one."""
+    near = columns.beside(output.levels)
+    alike = [
+        column
+        for column in near
+        if column.role is Role.UNKNOWN and column.is_text and column.is_prose and column.varies
+        if column.path[:-1] == output.path[:-1] and column.length * 2 > output.length
+        if column is output or _is_as_full(column, output)
+    ]
+    is_scored = any(column.phrase in _OF_A_RECORD for column in near)
+    return alike if output in alike and len(alike) <= 8 and not is_scored else [output]
+
+
+def _is_as_full(column: Column, output: Column) -> bool:
+    """`answer_model` beside `model_answer` holds a name, and `formatted_response` a part."""
+    pairs = [(str(text), str(output.at(cell))) for cell, text in column.cells.items()][:12]
+    if all(ours in theirs or theirs in ours for ours, theirs in pairs):
+        return False
+    is_constant = output.varies and not column.varies
+    return column.is_prose or not (is_constant or column.words[-1:] == ("model",))
 
 
 def _path_words(column: Column) -> frozenset[str]:

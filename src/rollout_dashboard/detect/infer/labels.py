@@ -25,9 +25,12 @@ _STEPS = (
     *("global_step", "train_step", "training_step", "step", "iteration", "iter", "update"),
     *("step_idx", "step_id", "step_num", "step_number", "iter_num", "iteration_idx", "it"),
     *("checkpoint_step", "eval_step", "policy_step", "rl_step", "trainer_step", "current_step"),
+    *("rollout_step", "grpo_step", "ppo_step", "optimizer_step", "opt_step", "update_step"),
     *("checkpoint", "ckpt", "epoch"),
 )
+_BATCHES = ("batch", "batch_idx", "batch_index", "batch_num", "i_batch")
 _GROUPS = ("group_id", "group", "group_idx", "group_index", "group_key", "gid")
+_MODELS = ("model", "model_name", "model_id")
 _PROBLEMS = vocabulary("task problem prompt question example instance query doc item puzzle case")
 _IDS = vocabulary("id idx index uid uuid key name number no")
 _OWN_IDS = vocabulary(
@@ -40,6 +43,8 @@ _CATEGORIES = (
 )
 _REPEATS = vocabulary("trial attempt repeat rep repetition")
 _REPEATS |= {f"{a}_{b}" for a in _REPEATS | _OWN_IDS - {"answer"} for b in ("idx", "index", "num")}
+_FILE_OF_A_GROUP = re.compile(r"(?<![a-z])(?:group|problem|question|prompt)[_-]?\d", re.IGNORECASE)
+_PASSES = vocabulary("round run seed")
 
 Key = Callable[[Cell], Any]
 
@@ -67,6 +72,7 @@ class Labeller:
         if not self._steps and one_file_is_one_step:
             self._steps = {cell: step_from_path(self._file_of[cell[0]]) for cell in self._cells}
         self._choose_group()
+        self._keep_models_apart()
         self._choose_id()
         self._choose_extras()
         seen = {
@@ -99,12 +105,20 @@ class Labeller:
             self._steps = {cell: to_label(best.at(cell)) for cell in self._cells}
         elif path_has_step:
             fields["step_from_path"] = True
+        elif batch := next(filter(self._numbers_batches, self._named(_BATCHES)), None):
+            fields["step"] = batch.path
+            self._steps = {cell: to_label(batch.at(cell)) for cell in self._cells}
         else:
             for depth, level in enumerate(self._content.levels):
                 if level[-1] is Wild.VALUES and self._keys_are_steps(depth, level):
                     fields["step"] = f"$keys[{depth}]"
                     self._steps = {cell: cell[depth + 1] for cell in self._cells}
                     return
+
+    def _numbers_batches(self, column: Column) -> bool:
+        """An evaluation has batches too, but only in training are they rewarded."""
+        is_rewarded = any("reward" in other.words for other in self._columns.all)
+        return is_rewarded and column.varies and column.mostly(int) and _is_step(column)
 
     def _keys_are_steps(self, depth: int, level: Path) -> bool:
         keys = {str(cell[depth + 1]) for cell in self._cells}
@@ -139,8 +153,35 @@ class Labeller:
         elif prompts_repeat or (is_repeated and any(self._prompts.values())):
             fields["group_by_prompt"] = True
             self._labels.notes.append("No field names the group, so equal prompts are grouped.")
+        elif not any(self._prompts.values()) and (retried := self._retried()):
+            fields["group"] = retried.path
         elif category := next(filter(self._is_category, self._named(_CATEGORIES)), None):
             fields["group"] = category.path
+
+    def _retried(self) -> Column | None:
+        """What each round or trial goes through once, such as the path of an image."""
+        counters = [c for c in self._scalars if c.phrase in _REPEATS | _PASSES and c.varies]
+        for column in self._scalars if counters else []:
+            names_a_thing = _IDS.union(("path", "file", "image")).intersection(column.words[-1:])
+            if names_a_thing and column not in counters and self._repeats(column.at):
+                tries = {
+                    (self._steps.get(cell), to_label([counters[0].at(cell), column.at(cell)]))
+                    for cell in self._cells
+                }
+                if len(tries) == len(self._cells):
+                    return column
+        return None
+
+    def _keep_models_apart(self) -> None:
+        """Where each of several models has several tries at a problem, each has its own group."""
+        path = self._labels.fields.get("group")
+        group = self._columns.get(path) if isinstance(path, tuple) else None
+        model = next((column for column in self._named(_MODELS) if column.varies), None)
+        if group and model and group.phrase not in (*_GROUPS, *_CATEGORIES):
+            pairs = {(to_label(group.at(cell)), to_label(model.at(cell))) for cell in self._cells}
+            is_shared = len(pairs) > len({problem for problem, _ in pairs})
+            if is_shared and self._repeats(lambda cell: [group.at(cell), model.at(cell)]):
+                self._labels.fields["group"] = [model.path, group.path]
 
     def _named(self, names: tuple[str, ...]) -> Iterator[Column]:
         return (column for name in names for column in self._scalars if column.phrase == name)
@@ -187,11 +228,11 @@ class Labeller:
         if any(self._prompts.values()):
             return None
         is_whole_file = len(holders) == len({self._file_of[cell[0]] for cell in self._cells})
-        if is_whole_file and len(levels) == 1:
+        if is_whole_file and len(levels) == 1 and not _FILE_OF_A_GROUP.search(self._file_of[0]):
             return None
         if len(levels) == 2 and levels[0][-1] is Wild.VALUES and len(self._columns.records) == 1:
             return None if self._steps else "$keys[0]"
-        if len(levels) == 1 and len(holders) == len(set(self._steps.values())):
+        if len(holders) == len(set(self._steps.values())):
             return None  # each list is a step's
         return ["$position", *(f"$keys[{n}]" for n in range(len(levels) - 1))]
 
