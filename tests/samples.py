@@ -14,6 +14,14 @@ SOURCE = {
         "group": "group",
     },
 }
+CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"cmd": "rm -rf build"}'}}
+AGENT = [
+    {"role": "system", "content": "Be careful."},
+    {"role": "user", "content": "Clean up."},
+    {"role": "assistant", "content": "", "reasoning_content": "ponder", "tool_calls": [CALL]},
+    {"role": "tool", "content": "removed", "tool_call_id": "c"},
+    {"role": "assistant", "content": "<think>muse</think>Done."},
+]
 
 
 def record(name, answer="An answer.", reward=1.0, step=0, group="g", **rest):

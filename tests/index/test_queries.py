@@ -3,17 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rollout_dashboard.renderer.dashboard_lib.index.query import QueryError, parse_query, quote
-from samples import SOURCE, ids, record, write_records
+from samples import AGENT, SOURCE, ids, record, write_records
 from support import Server, write_jsonl, write_manifest
 
-CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"cmd": "rm -rf build"}'}}
-AGENT = [
-    {"role": "system", "content": "Be careful."},
-    {"role": "user", "content": "Clean up."},
-    {"role": "assistant", "content": "", "reasoning_content": "ponder", "tool_calls": [CALL]},
-    {"role": "tool", "content": "removed", "tool_call_id": "c"},
-    {"role": "assistant", "content": "<think>muse</think>Done."},
-]
 RECORDS = [
     record("plain", "The Quick fox.", 0.0, 1, "g", lang="en", info={"cost": 3}),
     record("code", 'Error: x if a<b see https://e.org/p?q=1 f(x) "hi" \\boxed', 1.0, 1, "g"),

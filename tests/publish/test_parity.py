@@ -4,18 +4,10 @@ import pytest
 
 from rollout_dashboard.demo.grpo import write_grpo_run
 from rollout_dashboard.demo.tracer import write_tracer_tree
-from samples import SOURCE, record, write_known_run
+from samples import AGENT, SOURCE, record, write_known_run
 from static_host import ask, hosting
 from support import Server, dash, write_jsonl, write_manifest
 
-CALL = {"id": "c", "function": {"name": "bash", "arguments": '{"cmd": "rm -rf build"}'}}
-AGENT = [
-    {"role": "system", "content": "Be careful."},
-    {"role": "user", "content": "Clean up."},
-    {"role": "assistant", "content": "", "reasoning_content": "ponder", "tool_calls": [CALL]},
-    {"role": "tool", "content": "removed", "tool_call_id": "c"},
-    {"role": "assistant", "content": "<think>muse</think>Done."},
-]
 EVALS = [
     record("agent", reward=None, step=3, messages=AGENT, error="timeout", labels=["x", "y"]),
     record("foreign", 'ÉCOLE 函数 a<b "hi" f(x)', 0.5, None, "Big Group", ok=True, info={"n": 2}),
