@@ -7,7 +7,7 @@ from support import write_jsonl, write_manifest
 
 def test_metrics_are_grouped_filtered_and_smoothed(page, shared, visit):
     visit(shared, "view=metrics")
-    expect(page.locator("main h2")).to_have_text(["General", "env"])
+    expect(page.locator("main h2").first).to_have_text("Reward and loss")
     page.get_by_label("Filter series").fill("ENV rew")
     expect(page.locator(".metric header")).to_have_text(["env/reward1.3"])
     page.get_by_label("Smoothing").fill("0.5")
@@ -16,6 +16,18 @@ def test_metrics_are_grouped_filtered_and_smoothed(page, shared, visit):
     page.keyboard.press("ArrowRight")
     # (0.1 * 0.5 + 0.2) / 1.5
     expect(page.locator(".tooltip")).to_have_text("step 2value0.2smoothed0.1667")
+
+
+def test_reward_and_loss_come_before_other_metrics(page, run, serve, visit):
+    rest = ["lr", "reward_std", "env/all/turns", "progress/batch", "time/compute_loss"]
+    first = ["reward", "env/all/reward/total", "train_mean_nll", "env/all/correct"]
+    row = dict.fromkeys(["progress/batch", *rest, *reversed(first)], 1)
+    write_jsonl(run / "metrics.jsonl", [{"step": step} | row for step in range(3)])
+    write_manifest(run, metrics={"file": "metrics.jsonl"})
+    visit(serve(run))
+    headings = ["Reward and loss", "General", "env", "progress", "time"]
+    expect(page.locator("main h2")).to_have_text(headings)
+    expect(page.locator(".metric h3")).to_have_text([*first, *rest])
 
 
 def test_a_step_of_a_metric_opens_the_nearest_rollouts(page, shared, visit, reading):

@@ -1,4 +1,4 @@
-/** The Metrics view: one chart for each series, grouped by the prefix of its name. */
+/** The Metrics view: one chart for each series, reward and loss first, the rest by prefix. */
 
 import { follow, get, onRun, run } from "../api.js";
 import { nearest } from "../axes.js";
@@ -18,6 +18,13 @@ await useStyles("context");
 const CHART_HEIGHT = 132;
 /** An axis of time or tokens does not say which rollouts a point belongs to. */
 const COUNTS_STEPS = /step|iter|batch|epoch|update|round/i;
+/** Words in the names of the curves that come first, and how many of each kind do. */
+const LEADING = [/\b(rewards?|scores?)\b/, /\b(loss|nll)\b/, /\b(accuracy|acc|correct)\b/];
+const LEADING_OF_A_KIND = 3;
+/** With one of these, a series is about a reward or a loss without being one. */
+const INCIDENTAL = /\b(std|var|min|max|p\d+|time|timing|coef|weight|scale|count|num|tokens)\b/;
+/** Prefixes of the series that come last. */
+const BOOKKEEPING = /^(progress|time|timing|perf)(_|$)/i;
 
 /**
  * @param {HTMLElement} root
@@ -70,13 +77,13 @@ export function mount(root, signal) {
     refillIfChanged(body, [shown, !shown.length && complete], () => {
       if (!shown.length && complete)
         return parts.empty(names.length ? "No series matches" : "No series");
-      return byPrefix(shown).map(([prefix, members]) => {
+      return sections(shown, leading(names)).map(([title, members]) => {
         const grid = h("div.cards.metric-cards");
         fill(
           grid,
           members.map((name) => cardFor(name, xName)),
         );
-        return parts.section(prefix, count(members.length), grid);
+        return parts.section(title, count(members.length), grid);
       });
     });
   }
@@ -119,17 +126,40 @@ function smoothing() {
 }
 
 /**
- * Names by what precedes their first slash. Those without one come first.
+ * The main rewards, losses and accuracies. A total tends to have a shorter name than its parts.
  * @param {string[]} names
  */
-function byPrefix(names) {
+function leading(names) {
+  const candidates = names
+    .map((name) => ({ name, words: name.toLowerCase().split(/[^a-z0-9]+/) }))
+    .sort((a, b) => a.words.length - b.words.length)
+    .map(({ name, words }) => ({ name, wording: words.join(" ") }))
+    .filter(({ wording }) => !INCIDENTAL.test(wording));
+  const chosen = LEADING.flatMap((kind) =>
+    candidates.filter(({ wording }) => kind.test(wording)).slice(0, LEADING_OF_A_KIND),
+  );
+  return new Set(chosen.map(({ name }) => name));
+}
+
+/**
+ * The leading names, those without a slash, then the rest by what precedes their first slash.
+ * @param {string[]} names
+ * @param {Set<string>} first
+ */
+function sections(names, first) {
   /** @type {Map<string, string[]>} */
-  const groups = new Map([["General", []]]);
+  const groups = new Map([
+    ["Reward and loss", [...first].filter((name) => names.includes(name))],
+    ["General", []],
+  ]);
   for (const name of names) {
+    if (first.has(name)) continue;
     const prefix = name.match(/^([^/]+)\/./)?.[1] ?? "General";
     if (!groups.get(prefix)?.push(name)) groups.set(prefix, [name]);
   }
-  return [...groups].filter(([, members]) => members.length > 0);
+  return [...groups]
+    .filter(([, members]) => members.length > 0)
+    .sort(([a], [b]) => Number(BOOKKEEPING.test(a)) - Number(BOOKKEEPING.test(b)));
 }
 
 /**
