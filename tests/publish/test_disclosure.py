@@ -45,6 +45,16 @@ def test_a_query_leaves_no_trace_of_the_other_rollouts(run, serve, page):
     assert len(export(run)) == 32
 
 
+def test_one_of_a_kind_is_counted_in_the_singular(run, serve):
+    write_records(run, [record("r", f"Use {KEY}")])
+    write_manifest(run, SOURCE)
+    server = serve(run)
+    server.post("notes", {"key": server.get("rollouts")["rollouts"][0]["key"], "text": "odd"})
+    said, _ = published(run)
+    for wording in "has 1 rollout.", "1 note,", "1 credential and":
+        assert wording in said
+
+
 def test_previews_are_bounded_and_marked(run):
     turns = [{"role": "assistant", "content": f"turn{n:02} " + "x" * 5_000} for n in range(40)]
     turns[0]["content"] = "a" * 3_000 + "MIDDLE" + "b" * 3_000

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .terminal import counted
+
 Answer = dict[str, Any]
 
 _MOST_PHRASES, _LONGEST_TEXT, _LONGEST_NAME = 12, 160, 28
@@ -87,12 +89,12 @@ def _contrast_lines(answer: Answer) -> list[str]:
         return [answer["verdict"]]
     a, b = answer["a"], answer["b"]
     lines = [
-        *(f"{s['label']}: {s['query']} ({s['rollouts']:,} rollouts)" for s in (a, b)),
-        f"Sample: {sample['rollouts']:,} rollouts a side (seed {sample['seed']}), in"
-        f" {sample['pairs']:,} pairs of {_MATCHED_ON[sample['matched_on']]}.",
+        *(f"{s['label']}: {s['query']} ({counted(s['rollouts'], 'rollout')})" for s in (a, b)),
+        f"Sample: {counted(sample['rollouts'], 'rollout')} a side (seed {sample['seed']}), in"
+        f" {counted(sample['pairs'], 'pair')} of {_MATCHED_ON[sample['matched_on']]}.",
         *(f"Note: {caution}" for caution in answer["cautions"]),
         "",
-        f"{a['label']} -> {b['label']}",
+        f"{a['label']} -> {b['label']} (means over the sample, each pair counting once)",
         *map(_measure_line, answer["measures"]),
         "",
         answer["verdict"] or f"Phrases that stand out, of {sample['tried']:,} tried:",

@@ -8,6 +8,7 @@ from typing import Any
 from ..renderer.dashboard_lib.analysis import tracer
 from ..renderer.dashboard_lib.question import Question
 from ..renderer.dashboard_lib.run import Run
+from .terminal import counted
 
 _LISTED_TASKS = 10
 _COVERAGE_WORDS = {
@@ -49,7 +50,8 @@ def _jobs(jobs: list[dict[str, Any]], total: dict[str, Any]) -> Iterator[str]:
         yield f"Jobs: {_passes(total)}. A trial passes with a reward of 1 or more."
     for job in jobs:
         planned = "" if job["planned"] is None else f" of {job['planned']:,} planned"
-        parts = [f"{job['trials']:,} trials{planned}", _passes(job), f"errors {job['errored']:,}"]
+        trials = counted(job["trials"], "trial")
+        parts = [trials + planned, _passes(job), f"errors {job['errored']:,}"]
         if job["retries"] is not None:
             parts.append(f"retries {job['retries']:,}")
         if job["scored"]:
@@ -95,14 +97,15 @@ def _comparisons(comparisons: list[dict[str, Any]]) -> Iterator[str]:
         sides = (f"{pair[side]} {_percent(pair[f'rate_{side}'])}" for side in "ab")
         verdict = "a clear lead" if pair["is_clear"] else "too close to call"
         mixed = "; both model and scaffold differ" if len(pair["differ_in"]) > 1 else ""
-        yield f"  {' against '.join(sides)} on {pair['tasks']:,} tasks: {verdict}{mixed}"
+        tasks = counted(pair["tasks"], "task")
+        yield f"  {' against '.join(sides)} on {tasks}: {verdict}{mixed}"
 
 
 def _datasets(datasets: list[dict[str, Any]]) -> Iterator[str]:
     if datasets:
         yield "SFT data:"
     for dataset in datasets:
-        parts = [f"{dataset['records']:,} records"]
+        parts = [counted(dataset["records"], "record")]
         if dataset["job"]:
             parts[0] += f" from {dataset['converted']:,} of {dataset['passed']:,} passed trials"
         if dataset["total_tokens"] is not None:

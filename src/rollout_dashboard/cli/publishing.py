@@ -15,7 +15,7 @@ from ..publish.site import Site, check_destination, write_site
 from ..renderer.dashboard_lib import limits
 from ..renderer.dashboard_lib.failure import Failure
 from .asking import indexed_run
-from .terminal import say, show_progress
+from .terminal import counted, say, show_progress
 
 
 def publish(options: Namespace) -> None:
@@ -71,14 +71,15 @@ def _write(options: Namespace, out: Path, text: Text, shard_bytes: int) -> Site:
         "metrics": site.has["metrics"],
         "config": site.has["config"],
         "the job board": site.has["tracer"],
-        f"{site.notes:,} notes": site.notes,
+        counted(site.notes, "note"): site.notes,
         "the run's file names": True,
     }
-    matching = f" that match {options.query}" if options.query else ""
+    matching = f" matching {options.query}" if options.query else ""
     say(
-        f"The site has {site.rollouts:,} rollouts{matching}. {text.value}",
+        f"The site has {counted(site.rollouts, 'rollout')}{matching}. {text.value}",
         f"It also has: {', '.join(name for name, is_there in parts.items() if is_there)}.",
-        f"Redacted {site.credentials:,} credentials and shortened {site.paths:,} absolute paths. "
+        f"Redacted {counted(site.credentials, 'credential')} and shortened "
+        f"{counted(site.paths, 'absolute path')}. "
         "Only secrets with a known name or shape are found.",
         f"{site.files:,} files, {site.bytes / 1e6:,.1f} MB.",
     )

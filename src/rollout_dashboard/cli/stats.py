@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from ..renderer.dashboard_lib.index.schema import FLAGS
-from .terminal import columns
+from .terminal import columns, counted
 
 _MOST_ROWS = 40
 
 
 def stats_lines(run_id: str, query: str, figures: dict[str, Any]) -> list[str]:
-    lines = [f"{run_id}: {figures['rollouts']:,} rollouts"]
+    lines = [f"{run_id}: {counted(figures['rollouts'], 'rollout')}"]
     if query:
         first = figures["first_step"]
         since = "" if first is None else f", first at step {first}"
