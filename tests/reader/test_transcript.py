@@ -166,6 +166,15 @@ def test_guesses_threads_and_the_group_log_are_marked(read, page):
     expect(reader(".turn .text")).to_have_text(["Q", "First", "Q", "Second"])
 
 
+def test_long_metadata_takes_the_width_of_its_column(read, page):
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    reader = read({"messages": chat("Q", "A"), "brief": "word " * 60, "seed": 7}).open()
+    column = reader(".fields").bounding_box()
+    long, short = (reader(".fields dd").filter(has_text=t).bounding_box() for t in ("word", "7"))
+    assert long["width"] > 0.9 * column["width"]
+    assert short["x"] > column["x"] + 0.3 * column["width"]
+
+
 def test_every_format_has_a_renderer(read, page):
     read({"messages": chat("Q", "A")}).open()
     names = page.evaluate("import('./renderers.js').then(m => Object.keys(m.RENDERERS))")
