@@ -15,6 +15,14 @@ def point_on(chart, share):
     return box["x"] + 48 + share * (box["width"] - 66), box["y"] + box["height"] / 2
 
 
+def test_a_group_without_a_prompt_is_known_by_its_task(page, run, serve, visit):
+    write_jsonl(run / "r.jsonl", [{"text": text, "g": 0, "secret": "drum"} for text in "ab"])
+    fields = {"content": "text", "group": "g", "task": "secret"}
+    write_manifest(run, {"file": "r.jsonl", "format": "raw_text", "fields": fields})
+    visit(serve(run))
+    expect(page.locator(".group-head")).to_contain_text("task drum")
+
+
 def test_the_newest_rollout_opens_without_a_click_and_gets_most_width(page, shared, visit, reading):
     visit(shared)
     reading("s10g0r0")

@@ -169,7 +169,7 @@ function groupRow(group, openKey, withSnippet) {
       ),
       run().has.scores && h("span.row-mean", { title: "Mean score" }, score(group.score_mean)),
     ),
-    h("span.ellipsis.muted", group.prompt || "(no prompt)"),
+    h("span.ellipsis.muted", group.prompt || (lead.task ? `task ${lead.task}` : "(no prompt)")),
     !isOpen && h("span.ellipsis", snippetText(lead, SNIPPET_LEAD)),
   );
   head.classList.add("group-head");
