@@ -76,7 +76,7 @@ export function annotator({ buttons, panel, leave }, signal) {
     star.setAttribute("aria-pressed", `${note?.starred ?? false}`);
     if (noteBox.value !== wording) noteBox.value = wording;
     noteBox.rows = Math.min(5, wording.split("\n").length);
-    fill(status, draft !== undefined ? "Not saved" : wording && "Saved");
+    fill(status, draft !== undefined ? "Not saved" : can.saveNotes && wording && "Saved");
     refillIfChanged(tags, note?.tags, () => note?.tags.map(tagChip));
     const isMarked = Boolean(note && (note.starred || note.text || note.tags.length));
     const excerpt = isMarked && note?.detached ? note.excerpt : null;
