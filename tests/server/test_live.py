@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 
 from samples import SOURCE, ids, record, step_records, write_known_run, write_records, write_steps
 from support import eventually, jsonl, write, write_jsonl, write_manifest
@@ -84,6 +85,15 @@ def test_new_steps_and_metrics_appear(run, serve):
     write_jsonl(run / "rollouts" / "step_1.jsonl", step_records(1))
     eventually(lambda: server.get("run")["rollouts"] == 16)
     assert server.get("run")["live"]
+
+
+def test_a_finished_run_is_not_live_for_a_new_file_beside_it(run, serve):
+    for path in write_known_run(run).rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    write(run / "rollout-notes.jsonl", "")
+    server = serve(run)
+    assert server.get("run")["rollouts"] == 32
+    assert not server.get("run")["live"]
 
 
 def test_an_edited_manifest_takes_effect_and_a_broken_one_is_reported(run, serve):

@@ -68,7 +68,7 @@ class Run:
 
     @property
     def is_live(self) -> bool:
-        return time.time() - self._watch.newest_ns / 1e9 < _LIVE_SECONDS
+        return time.time() - self._watch.written_ns / 1e9 < _LIVE_SECONDS
 
     def stamp(self) -> str:
         """Changes when anything outside the index does."""

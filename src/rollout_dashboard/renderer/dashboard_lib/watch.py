@@ -49,9 +49,11 @@ class Watch:
             *heapq.nlargest(_NEWEST, times, key=lambda path: times[path] or 0),
         }
         self._sweep = Pace(_SWEEP_SHARE)
-        self.newest_ns = max(filter(None, times.values()), default=0)
-        is_fresh = abs(noted_ns - self.newest_ns) < _CLOCK_TICK_NS
-        self._doubt_until = self.newest_ns + _CLOCK_TICK_NS if is_fresh else None
+        # The root's own time is no sign of life: `detect` and the first note change it too.
+        self.written_ns = max((ns for path, ns in times.items() if path != "." and ns), default=0)
+        newest_ns = max(self.written_ns, times.get(".") or 0)
+        is_fresh = abs(noted_ns - newest_ns) < _CLOCK_TICK_NS
+        self._doubt_until = newest_ns + _CLOCK_TICK_NS if is_fresh else None
 
     def has_changed(self) -> bool:
         if self._doubt_until and time.time_ns() > self._doubt_until:
