@@ -5,11 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from .harness import COMMAND, duration, print_row, scratch_directory, size_of
 
 _TIMES = 10
+# A child inherits its parent's peak memory, so a small process stands between.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def report(run: Path, scratch: Path) -> None:
@@ -51,11 +59,9 @@ def _repeated(run: Path, larger: Path) -> Path:
 def _cost(cache: Path, *arguments: object) -> list[str]:
     """The time of all the command's processes together, and the memory of the largest."""
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
-    command = [*COMMAND, *map(str, arguments)]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, arguments
-    return [duration(usage.ru_utime + usage.ru_stime), f"{usage.ru_maxrss / 1e3:.0f} MB"]
+    command = [sys.executable, "-c", _METER, *COMMAND, *map(str, arguments)]
+    used, kilobytes = map(float, subprocess.check_output(command, env=environment).split())
+    return [duration(used), f"{kilobytes / 1e3:.0f} MB"]
 
 
 def _described(site: Path) -> str:

@@ -26,6 +26,7 @@ def handoff(detection: Detection, directory: Path) -> str:
         return "\n".join(_nothing_found(detection, directory))
     names = [str(source.get("name", "unnamed")) for source in sources]
     listed = ", ".join(names[:_MOST_NAMES] + ["..."] * (len(names) > _MOST_NAMES))
+    ignored = len(manifest.get("ignored") or [])
     lines = [
         f"Dashboard ready at {directory}{os.sep}.",
         "",
@@ -39,7 +40,7 @@ def handoff(detection: Detection, directory: Path) -> str:
         f"  {len(names)} rollout source{'s' * (len(names) != 1)}" + f" ({listed})" * bool(names),
         f"  metrics: {(manifest.get('metrics') or {}).get('file', 'none')}",
         f"  config: {(manifest.get('config') or {}).get('file', 'none')}",
-        f"  ignored: {len(manifest.get('ignored') or [])}",
+        f"  ignored: {ignored}" + " (--report-only says why)" * bool(ignored),
         *_remarks(detection),
         "",
         "If you want to tweak the look, see CUSTOMIZATION.md in the run directory.",

@@ -120,7 +120,7 @@ def _add_source(finding: Finding, tree: Tree, pattern: str, files: Files) -> Non
     with_text, episodes, has_guesses = _sample(tree, source | {"glob": glob.escape(first)})
     source["n_rollouts"] = with_text * len(best)
     remark = _remark(with_text, episodes, has_guesses)
-    source["notes"] = f"{remark} The count of rollouts is estimated from that step."
+    source["notes"] = f"{remark} n_rollouts in run.json is estimated from that step."
     source["signals"] = [_SIGNALS[kind] for kind in read]
     if with_text < episodes or has_guesses:
         finding.handoff.append(f"{source['name']}: {remark}")

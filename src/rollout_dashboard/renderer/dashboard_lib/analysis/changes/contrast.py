@@ -138,8 +138,8 @@ def _cautions(plan: Plan, balance: Balance, clipped: int, split_by_score: bool) 
     cautions = []
     if plan.matched_on == "nothing" and not balance.differed:
         cautions.append(
-            "The sets share few tasks. Their prompts are worded alike, but a difference in the"
-            " prompts that wording does not show could still explain a phrase."
+            "The sets share few tasks. No difference shows in the wording of their prompts, but"
+            " one that the logs do not show could still explain a phrase."
         )
     elif balance.differed and balance.is_fair:
         cautions.append(
