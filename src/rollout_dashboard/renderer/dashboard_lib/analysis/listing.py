@@ -26,7 +26,8 @@ def rollouts(run: Run, question: Question) -> dict[str, Any]:
         rowids = list(chosen.rowids(question.text("sort"), offset, limit))
         rows = chosen.rows(rowids)
         _add_snippets(run, chosen, dict(zip(rowids, rows, strict=True)))
-        return {"total": chosen.count(), **chosen.status, "rollouts": rows}
+        is_all = not offset and len(rows) < limit  # which spares a second pass to count them
+        return {"total": len(rows) if is_all else chosen.count(), **chosen.status, "rollouts": rows}
 
 
 def groups(run: Run, question: Question) -> dict[str, Any]:

@@ -96,7 +96,7 @@ class Selection:
 
     def rowids(self, sort: str = "", offset: int = 0, limit: int | None = None) -> Iterable[int]:
         sql = f"SELECT r.rowid FROM rollouts r WHERE {self.where}"
-        sql += f" ORDER BY {self.compiler.order(sort)}"
+        sql += f" ORDER BY {self.compiler.order(sort, self.source_names())}"
         if limit is None or offset + limit <= _SHALLOW_ROWS:
             bounds = f" LIMIT {-1 if limit is None else limit} OFFSET {offset}"
             return (rowid for (rowid,) in self.query(sql + bounds))

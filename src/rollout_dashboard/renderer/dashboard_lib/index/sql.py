@@ -14,7 +14,6 @@ from .summary import ITEM_SEPARATOR, fact_name
 from .terms import Term
 
 _LABEL_COLUMNS = {"group": "r.grp", "task": "r.task", "id": "r.id"}
-_SOURCE_NAME = "(SELECT name FROM sources WHERE id = r.source)"
 SORT_KEYS = (*NUMBER_FIELDS, *_LABEL_COLUMNS, "source")
 
 
@@ -35,11 +34,15 @@ class Compiler:
         joint = " AND " if isinstance(node, AllOf) else " OR "
         return f"({joint.join(map(self.where, node.parts)) or '1'})"
 
-    def order(self, sort: str) -> str:
+    def order(self, sort: str, source_names: dict[int, str]) -> str:
         """Nulls go last either way. Ties keep the order of the files."""
         name, direction = sort.removeprefix("-"), " DESC" if sort.startswith("-") else ""
         if not name:
             return f"r.rowid{direction}"
+        if name == "source":  # ranks spare a look-up of the name for every row
+            ranked = enumerate(sorted(source_names, key=source_names.__getitem__))
+            cases = " ".join(f"WHEN {source} THEN {rank}" for rank, source in ranked)
+            return f"CASE r.source WHEN NULL THEN 0 {cases} END{direction}, r.rowid"
         if name.startswith("meta."):
             column = f"(SELECT {self._fact(name)} FROM facts WHERE rowid = r.rowid)"
             if alias := self.aliases.get(name[5:]):
@@ -124,7 +127,7 @@ class Compiler:
 
 
 def _column(name: str) -> str:
-    return _SOURCE_NAME if name == "source" else _LABEL_COLUMNS.get(name, f"r.{name}")
+    return _LABEL_COLUMNS.get(name, f"r.{name}")
 
 
 def _like(node: Filter) -> str:
