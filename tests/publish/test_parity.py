@@ -96,8 +96,11 @@ def test_what_needs_the_server_says_so(both, route, params):
 
 
 @pytest.mark.parametrize("write_sample", [write_grpo_run, write_tracer_tree])
-def test_every_view_of_a_published_site_works(run, tmp_path, page, write_sample):
+def test_every_view_of_a_published_site_works(run, tmp_path, page, serve, write_sample):
     write_sample(run)
+    server = serve(run)
+    key = server.get("rollouts")["rollouts"][0]["key"]
+    server.post("notes", {"key": key, "starred": True, "add_tags": ["keep"], "text": "Hm."})
     dash("publish", run, "--out", tmp_path / "site")
     with hosting(tmp_path / "site") as url:
         asked = []
@@ -105,10 +108,11 @@ def test_every_view_of_a_published_site_works(run, tmp_path, page, write_sample)
         page.goto(url + "#view=rollouts")
         page.wait_for_selector(".reader-body .speaker")
         tabs = page.locator("[data-slot=tabs] a")
-        assert tabs.count() >= 4
+        tabs.get_by_text("Notes").wait_for()
         for number in range(tabs.count()):
             tabs.nth(number).click()
             page.wait_for_load_state("networkidle")
             page.wait_for_function("() => document.querySelector('main').innerText.length > 60")
             assert "needs the dashboard's server" not in page.inner_text("main")
+            assert page.locator("main .notice.error").all_inner_texts() == []
         assert all(address.startswith((url, "data:")) for address in asked)

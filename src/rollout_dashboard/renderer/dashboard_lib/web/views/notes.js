@@ -54,19 +54,21 @@ export function mount(root, signal) {
     fill(notices, warnings);
   }
 
-  const exports = Object.entries({ jsonl: "JSONL", csv: "CSV", md: "Markdown" }).map(
-    ([format, title]) =>
-      h("a", { href: address("export", { q: ANNOTATED, format }), download: true }, title),
-  );
   const toolbar = h(
     "div.toolbar",
     [filterBox("Filter notes", signal), about, h("span.spacer")],
-    can.export && [h("span.muted", "Export"), exports],
+    can.export && [h("span.muted", "Export"), exportLinks()],
   );
   fill(root, h("div.centred.notes", notices, toolbar, tags, notes, nothing));
   onNotes(draw, signal);
   onState(draw, signal);
   follow("notes", () => ({}), show, { signal });
+}
+
+function exportLinks() {
+  return Object.entries({ jsonl: "JSONL", csv: "CSV", md: "Markdown" }).map(([format, title]) =>
+    h("a", { href: address("export", { q: ANNOTATED, format }), download: true }, title),
+  );
 }
 
 /**
