@@ -309,3 +309,25 @@ def test_columns_named_for_models_are_a_source_each(run):
 def test_the_arms_of_a_comparison_are_a_source_each(run):
     write_files(run, {"ab.json": {"results_a": each(answered), "results_b": each(answered)[:3]}})
     assert [len(found) for found in by_source(run).values()] == [4, 3]
+
+
+@pytest.mark.parametrize("folder", ["out", "retrieval", "latest", "eval_study"])
+def test_training_rollouts_are_listed_before_held_out_ones(run, folder):
+    names = f"{folder}/eval.jsonl", f"{folder}/train.jsonl"
+    write_files(run, {name: each(lambda p, name=name: answered(p, name)) for name in names})
+    sources = detect(run).manifest["rollout_sources"]
+    assert [source["file"] for source in sources] == [names[1], names[0]]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{"type": ["header"]}, *each(lambda p: answered(p, type="sample"))],
+        each(lambda p: answered(p, settings={"size": p} if p else 3)),
+        each(lambda p: answered(p, reward={"right": p, "tidy": 1} if p else 0.0)),
+    ],
+    ids=["kind", "aside", "score"],
+)
+def test_a_first_record_of_another_type_hides_nothing(run, records):
+    write_files(run, {"out.jsonl": records})
+    assert list(map(said, rollouts(run))) == each(say)

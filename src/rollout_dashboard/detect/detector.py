@@ -18,6 +18,7 @@ from .copies import drop_copies
 from .examine import Examiner, Verdict
 from .families import Family, group_files
 from .ignored import list_ignored, tfevents_patterns
+from .infer.split import is_held_out_path
 from .joins import add_joins
 from .layouts.base import Finding
 from .sources import entries_of, measure
@@ -96,11 +97,7 @@ def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
             if verdict.family.has_slots:
                 verdict.scale *= survey.samples.get(file) or survey.samples.get(dirname(file), 1)
     verdicts.sort(key=lambda verdict: natural_key(verdict.family.files[0]))
-    return sorted(verdicts, key=lambda verdict: not verdict.readings or _is_held_out(verdict))
-
-
-def _is_held_out(verdict: Verdict) -> bool:
-    return any(word in verdict.family.template.lower() for word in ("val", "test"))
+    return sorted(verdicts, key=lambda v: not v.readings or is_held_out_path(v.family.template))
 
 
 def _survey_beside(tree: Tree, name: str) -> Survey:

@@ -122,6 +122,10 @@ class Column:
         return [value for value in self.values if isinstance(value, str)]
 
     @cached_property
+    def first_object(self) -> dict[str, Any]:
+        return next((value for value in self.values if isinstance(value, dict)), {})
+
+    @cached_property
     def length(self) -> float:
         return sum(map(len, self.texts)) / len(self.texts) if self.texts else 0
 

@@ -41,7 +41,8 @@ def turn_number(rows: list[Row], episode: str) -> str | None:
     """The field that counts up within each episode, when every row is one turn."""
     keys = {phrase(key): key for row in rows for key in row}
     is_environment = bool(keys.keys() & {"observation", "obs", "done", "action"})
-    for name in keys.keys() & (_TURN_NUMBERS | (_ENVIRONMENT_STEPS if is_environment else set())):
+    counters = _TURN_NUMBERS | _ENVIRONMENT_STEPS if is_environment else _TURN_NUMBERS
+    for name in filter(counters.__contains__, keys):
         turns = [(to_label(r.get(episode)), to_number(r.get(keys[name]))) for r in rows]
         if len({label for label, _ in turns}) < len(set(turns)) > 0.9 * len(turns):
             return keys[name]

@@ -161,7 +161,8 @@ def _where(columns: Columns, content: Content) -> dict[str, Any]:
     ours = [row for row in rows if any(key in row for key in needed)]
     for key in _KIND_KEYS:
         kinds = {str(row.get(key)) for row in ours}
-        if len(kinds) == 1 and key in ours[0] and not any(row.get(key) in kinds for row in others):
+        is_ours_alone = kinds.isdisjoint(str(row.get(key)) for row in others)
+        if len(kinds) == 1 and isinstance(ours[0].get(key), (str, int)) and is_ours_alone:
             return {key: ours[0][key]}
     return {"|".join(dict.fromkeys(spell((key,)) for key in needed)): {"not": None}}
 
@@ -188,7 +189,7 @@ def _named_parts(reading: Reading, sample: Sample) -> list[Reading]:
 
 def _html_tree(columns: Columns, family: Family) -> Reading | None:
     roots = [c for c in columns.all if len(c.path) == 1 and c.mostly(dict)]
-    root = next((c for c in roots if {"tag", "children"} <= set(c.values[0])), None)
+    root = next((c for c in roots if {"tag", "children"} <= c.first_object.keys()), None)
     if root is None:
         return None
     signals = [Signal(2, f"a tree of HTML nodes: {root.spelled}"), *path_signals(family.files[0])]

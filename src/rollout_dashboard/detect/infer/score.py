@@ -54,7 +54,7 @@ def find_score(
     if not ranks:
         return _per_turn_rewards(columns, levels) or _unnamed(near, len(levels))
     best = min(ranks, key=lambda c: (-len(c.levels), ranks[c], len(c.path), not c.varies))
-    if best.mostly(dict) and not any(key in best.values[0] for key in TOTAL_KEYS):
+    if best.mostly(dict) and not _has_total(best):
         return Score(best.path, f"The score is the sum of the parts of {best.dotted!r}.")
     if ranks[best] < len(_EXACT):
         return Score(best.path)
@@ -116,13 +116,16 @@ def _is_score(column: Column) -> bool:
     if column.mostly(list):
         return all(map(_is_one_score, values))
     if column.mostly(dict):
-        has_total = any(key in values[0] for key in TOTAL_KEYS if isinstance(values[0], dict))
         is_summable = "reward" in column.words or all(
             len(v) == 1 for v in values if type(v) is dict
         )
-        if not has_total and not is_summable:
+        if not _has_total(column) and not is_summable:
             return False
     return sum(type(v) is float or to_score(v) is not None for v in values) * 2 > len(values)
+
+
+def _has_total(column: Column) -> bool:
+    return any(key in column.first_object for key in TOTAL_KEYS)
 
 
 def _is_one_score(value: Any) -> bool:

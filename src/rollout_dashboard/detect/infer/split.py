@@ -1,4 +1,4 @@
-"""Find the field that tells training rollouts from held-out ones."""
+"""Find what tells training rollouts from held-out ones."""
 
 from __future__ import annotations
 
@@ -31,6 +31,12 @@ def is_held_out(name: str, value: Any) -> bool:
     if phrase(name) in _TRAINING_FLAGS | _HELD_OUT_FLAGS:
         return to_score(value) == float(phrase(name) in _HELD_OUT_FLAGS)
     return isinstance(value, str) and bool(_HELD_OUT.intersection(words(value)))
+
+
+def is_held_out_path(path: str) -> bool:
+    """By the last word that names a split, as the run's own name may hold one too."""
+    named = (word.removesuffix("set") for word in reversed(words(path)))
+    return next((word for word in named if word in _TRAINING | _HELD_OUT), None) in _HELD_OUT
 
 
 def find_split(columns: Columns, content: Content, spelled: Callable[[Path], str]) -> Split | None:
