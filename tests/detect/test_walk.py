@@ -1,5 +1,6 @@
 """What the walk opens, skips and reports; and the metrics and config that it chooses."""
 
+import gzip
 import os
 
 import pytest
@@ -152,3 +153,10 @@ def test_the_config_is_the_runs_and_not_the_models_and_has_no_secrets(run):
     config = detect(run).manifest["config"]
     assert (config["file"], config["values"]["optim.lr"]) == (".hydra/config.yaml", 0.1)
     assert "hunter22" not in str(config)
+
+
+@pytest.mark.parametrize("name", ["trajectory.json.gz", "iteration_1/train.html.gz", "run.json"])
+def test_a_damaged_archive_named_as_a_known_file_hides_nothing(run, name):
+    damaged = gzip.compress(b"x" * 99)[:10] + b"\xff" * 40
+    write_files(run, {name: damaged, "out.jsonl": ANSWERS})
+    assert len(rollouts(run)) == len(ANSWERS)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,6 +12,7 @@ from ..renderer.dashboard_lib.context.rows import step_rank
 from ..renderer.dashboard_lib.files.record import Unreadable
 from .examine import Verdict
 from .families import directory_template
+from .sample import size_of
 
 _MOST_TRIED = 8
 _LARGEST_CONFIG = 2 << 20
@@ -72,16 +72,9 @@ def _metrics_tier(verdict: Verdict) -> int | None:
 
 def _fullness(root: Path, entry: dict[str, Any]) -> tuple[int, int]:
     """Each checkpoint's state holds the whole history so far, so the largest is the latest."""
-    size = _size(root / entry["file"])
+    size = size_of(root / entry["file"])
     is_state = entry["file"].endswith("trainer_state.json")
     return (1 << 30 if is_state else len(entry["series"])), size
-
-
-def _size(path: Path) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0
 
 
 def choose_config(root: Path, unread: list[Verdict], preferred: list[str]) -> dict[str, Any] | None:
@@ -93,7 +86,7 @@ def choose_config(root: Path, unread: list[Verdict], preferred: list[str]) -> di
     last_resort = None
     for path in [*preferred, *sorted(ranks, key=lambda path: ranks[path])[:_MOST_TRIED]]:
         is_named = path in preferred or ranks[path][0] < 3
-        if _size(root / path) > _LARGEST_CONFIG and not path.endswith("trainer_state.json"):
+        if size_of(root / path) > _LARGEST_CONFIG and not path.endswith("trainer_state.json"):
             continue
         try:
             values = read_config(root / path) if is_named or _is_flat(by_path[path]) else {}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from ..renderer.dashboard_lib.files.streams import open_utf8
 from ..renderer.dashboard_lib.files.tree import Tree
 from ..renderer.dashboard_lib.formats import templates
 from .families import Family
 from .infer.names import vocabulary, words
 from .infer.reading import Reading
 from .infer.signals import LONG, Signal, path_signals
+from .sample import opening_of
 
 _HEAD = 1 << 15
 _LOG_CLASS = re.compile(r"""class=["'][^"']{0,200}?\b(?:lt|rollout|turn)-""")
@@ -19,8 +19,7 @@ _NAMED_FOR_LOGS = vocabulary("log readme stdout stderr prompt note metric")
 
 
 def _head(tree: Tree, family: Family) -> str:
-    with open_utf8(tree.root / family.files[0]) as stream:
-        return stream.read(_HEAD).decode(errors="replace")
+    return opening_of(tree.root / family.files[0], _HEAD)
 
 
 def page_reading(tree: Tree, family: Family) -> list[Reading]:

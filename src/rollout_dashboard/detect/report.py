@@ -69,7 +69,7 @@ def _remarks(detection: Detection) -> Iterator[str]:
     remarks += [
         f"{source.get('name')}: {source['notes']}"
         for source in detection.manifest["rollout_sources"]
-        if str(source.get("notes")).count("Guessed")
+        if "Guessed" in str(source.get("notes"))
     ]
     remarks += [
         f"{path}: {reason}"

@@ -53,6 +53,22 @@ def spread(items: list[T], count: int) -> list[T]:
     return [items[n * (len(items) - 1) // (count - 1)] for n in range(count)]
 
 
+def opening_of(path: Path, size: int) -> str:
+    """A file's first bytes as text. Empty if it cannot be read: sampling reports that."""
+    try:
+        with open_utf8(path) as stream:
+            return stream.read(size).decode(errors="replace")
+    except Exception:  # each decompressor has errors of its own
+        return ""
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
 def sample_files(root: Path, files: list[str]) -> Sample:
     # Two neighbours, because the shards of one step may each hold a part of every group.
     peeks = {file: _peek(root / file) for file in dict.fromkeys(files[:2] + spread(files, _FILES))}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import os
 import re
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -16,7 +15,7 @@ from .families import ANY, Family, split_extension, without_slots
 from .infer.names import phrase, vocabulary, words
 from .infer.reading import Reading
 from .infer.signals import OUTPUT_FILES
-from .sample import spread
+from .sample import size_of, spread
 
 _SAYS_NOTHING = vocabulary(
     "output log result eval rollout sample data all run_default trace monitor file stream"
@@ -36,15 +35,8 @@ def measure(tree: Tree, verdict: Verdict) -> None:
     if (sample.is_one_document and verdict.is_episode) or not sample.records:
         verdict.scale = len(files) / opened
     elif sample.bytes_covered and not (sample.is_whole and opened == len(files)):
-        sizes = [_size(tree, file) for file in spread(files, _FILES_MEASURED)]
+        sizes = [size_of(tree.root / file) for file in spread(files, _FILES_MEASURED)]
         verdict.scale = max(1, sum(sizes) / len(sizes) * len(files) / sample.bytes_covered)
-
-
-def _size(tree: Tree, file: str) -> int:
-    try:
-        return os.stat(tree.root / file).st_size
-    except OSError:
-        return 0
 
 
 def entries_of(

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..renderer.dashboard_lib import own_files
-from ..renderer.dashboard_lib.files.record import Unreadable
-from ..renderer.dashboard_lib.files.streams import open_stored, without_compression
+from ..renderer.dashboard_lib.files.streams import without_compression
 from ..renderer.dashboard_lib.files.tree import Entry, Tree, natural_key
 from .crowds import Visits, thinned
 from .families import directory_template
 from .infer.names import vocabulary
 from .layouts.base import Finding
 from .layouts.table import DEEP_PATHS, DIRECTORY_LAYOUTS
+from .sample import opening_of
 
 _SKIPPED_DIRECTORIES = vocabulary("wandb __pycache__ node_modules site-packages __MACOSX")
 _HIDDEN_BUT_USEFUL = vocabulary(".hydra .art")
@@ -143,7 +143,7 @@ class Walk:
         if own_files.LIBRARY in names:
             own.update(_OWN_BESIDE_LIBRARY)
         for name in names.intersection([own_files.MANIFEST]):
-            if _is_manifest(self._tree.root / directory / name):
+            if '"rollout_sources"' in opening_of(self._tree.root / directory / name, 1 << 20):
                 own.add(name)
         if own_files.FALLBACK_DIRECTORY in names:
             copy = self._tree.root / directory / own_files.FALLBACK_DIRECTORY
@@ -185,11 +185,3 @@ class Walk:
                 survey.runs.add(directory)
         else:
             survey.other_files.append(entry.path)
-
-
-def _is_manifest(path: Path) -> bool:
-    try:
-        with open_stored(path) as stream:
-            return b'"rollout_sources"' in stream.read(1 << 20)
-    except (OSError, Unreadable):
-        return False

@@ -18,7 +18,7 @@ from ...renderer.dashboard_lib.values import (
 )
 from .columns import Cell, Column, Columns
 from .exchange import Content
-from .names import Role, phrase, vocabulary
+from .names import Role, vocabulary
 
 # Each in order of preference.
 _STEPS = (
@@ -198,7 +198,7 @@ class Labeller:
     def _is_shared_id(self, column: Column) -> bool:
         """An `id` that names the problem. An `index` may as well number its samples."""
         is_enclosing = len(column.levels) < len(self._content.levels)
-        is_meant = is_enclosing or any(self._prompts.values()) or "id" in column.phrase[-2:]
+        is_meant = is_enclosing or any(self._prompts.values()) or column.phrase.endswith("id")
         is_distinct = column.varies or len(set(self._prompts.values())) == 1
         return (
             is_meant and is_distinct and self._repeats(column.at) and self._follows_prompt(column)
@@ -273,7 +273,7 @@ class Labeller:
             if best.role is Role.REFERENCE or not any(c.role is Role.REFERENCE for c in unused):
                 self._labels.fields["reference"] = best.path
         for column in unused:
-            if phrase(column.name) in ("advantage", "adv") and column.mostly(int, float, str):
+            if column.phrase in ("advantage", "adv") and column.mostly(int, float, str):
                 self._labels.fields.setdefault("advantage", column.path)
 
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...renderer.dashboard_lib.files.record import Unreadable
-from ...renderer.dashboard_lib.files.streams import open_utf8, without_compression
-from ...renderer.dashboard_lib.files.tree import Entry, Tree, join, natural_key
+from ...renderer.dashboard_lib.files.streams import without_compression
+from ...renderer.dashboard_lib.files.tree import Entry, Tree, join
 from ...renderer.dashboard_lib.formats.harbor import layout
 from ...renderer.dashboard_lib.formats.harbor.layout import (
     ATIF,
@@ -21,14 +19,15 @@ from ...renderer.dashboard_lib.formats.harbor.layout import (
     directory_name,
     names_in,
 )
+from ..sample import opening_of
+from . import harbor_report as report
 from .base import Finding
 
 _PROBED = 6  # directories that are looked into before deciding that a parent is not a job
-_SFT_FILES = ("lf.json", "lf.stats.json", "im.jsonl")
 _TRACER_NAMES = {"sft_data", LEDGER, RUN_INDEX, "archives", "litellm"}
 _LOOSE_NAME = re.compile(r"(?i).*(traj|atif).*\.jsonl?")
-_LOOSE_OPENING = re.compile(rb'"schema_version"\s*:\s*"ATIF|"request_body"\s*:\s*\{')
-_RULE = "=" * 72
+_LOOSE_OPENING = re.compile(r'"schema_version"\s*:\s*"ATIF|"request_body"\s*:\s*\{')
+_OPENING = 2048  # bytes
 
 
 def recognise(tree: Tree, directory: str) -> Finding | None:
@@ -41,10 +40,11 @@ def recognise(tree: Tree, directory: str) -> Finding | None:
     if _is_trial(tree, directory) or _is_job(tree, directory):
         name = directory_name(tree.root, directory)
         entry = Entry(name, directory, is_dir=True, is_link=False)
-        listing = _listing(tree, "harbor job", directory, [entry], _job_line)
+        describe = report.trial_line if _is_trial(tree, directory) else report.job_line
+        listing = report.listing(tree, "harbor job", directory, [entry], describe)
         return _harbor(_source(name, glob.escape(directory), "trajectory"), directory, listing)
     if _is_folder_of_jobs(tree, directory):
-        listing = _listing(tree, "harbor jobs", directory, _batches(tree, directory), _job_line)
+        listing = report.job_listing(tree, directory)
         return _harbor(_source("Harbor jobs", _inside(directory), "trajectory"), directory, listing)
     return _loose(tree, directory)
 
@@ -68,7 +68,7 @@ def _is_job(tree: Tree, directory: str) -> bool:
     if {"job.log", "config.json"} <= names_in(tree, directory):
         is_started = {RESULT, "lock.json"} & names_in(tree, directory)
         if is_started and not _folders(tree, directory):
-            return _opening_matches(tree, join(directory, "config.json"), rb'"job_name"')
+            return '"job_name"' in opening_of(tree.root / directory / "config.json", _OPENING)
     folders = sorted(_folders(tree, directory), key=lambda e: not layout.TRIAL_NAME.match(e.name))
     return any(_is_trial(tree, entry.path) for entry in folders[:_PROBED])
 
@@ -94,7 +94,7 @@ def _is_tree(tree: Tree, directory: str) -> bool:
         if "tasks" in names and directory_name(tree.root, directory) == "artifacts":
             return True
     datasets = _folders(tree, join(directory, "sft_data")) if "sft_data" in names else []
-    return any(names_in(tree, dataset.path).intersection(_SFT_FILES) for dataset in datasets)
+    return any(names_in(tree, dataset.path).intersection(report.SFT_FILES) for dataset in datasets)
 
 
 def _tree(tree: Tree, directory: str) -> Finding:
@@ -109,20 +109,20 @@ def _tree(tree: Tree, directory: str) -> Finding:
     staged = layout.staged_tasks(tree, tasks)
     if is_tracer or any(staged.values()):
         finding.claimed.append(tasks)
-        finding.report += _task_listing(tree, tasks, staged)
-    finding.report += _listing(tree, "harbor jobs", jobs, _batches(tree, jobs), _job_line)
+        finding.report += report.task_listing(tree, tasks, staged)
+    finding.report += report.job_listing(tree, jobs)
     if is_tracer:
         finding.sources.append(_source("SFT data", _inside(sft), "sft_dataset", optional=True))
         finding.claimed += [sft, *(join(directory, n) for n in (LEDGER, RUN_INDEX, "archives"))]
         unread = {"litellm": "proxy configuration, which may hold keys", "logs": "launch logs"}
         finding.ignored = {join(directory, n): why for n, why in unread.items() if n in names}
-        finding.report += _listing(tree, "sft data", sft, _batches(tree, sft), _dataset_line)
+        finding.report += report.dataset_listing(tree, sft)
         finding.report += [
-            _heading(tree, "run index", join(directory, RUN_INDEX)),
-            _heading(tree, "task ledger", join(directory, LEDGER)),
-            _heading(tree, "run archives", join(directory, "archives")),
+            report.heading(tree, "run index", join(directory, RUN_INDEX)),
+            report.heading(tree, "task ledger", join(directory, LEDGER)),
+            report.heading(tree, "run archives", join(directory, "archives")),
         ]
-    finding.report = [_RULE, *finding.report, _RULE]
+    finding.report = report.ruled(finding.report)
     finding.handoff = [
         "The Jobs tab has the board. Jobs that are added later appear by themselves."
     ]
@@ -131,8 +131,7 @@ def _tree(tree: Tree, directory: str) -> Finding:
 
 def _harbor(source: dict[str, Any], directory: str, listing: list[str]) -> Finding:
     manifest = {"tracer": {"directory": None}}
-    report = [_RULE, *listing, _RULE]
-    return Finding("Harbor", [source], [directory], manifest=manifest, report=report)
+    return Finding("Harbor", [source], [directory], manifest=manifest, report=report.ruled(listing))
 
 
 def _source(name: str, pattern: str | list[str], format_name: str, **more: Any) -> dict[str, Any]:
@@ -167,67 +166,4 @@ def _loose(tree: Tree, directory: str) -> Finding | None:
 
 
 def _opens_as_trajectory(tree: Tree, entry: Entry) -> bool:
-    return _opening_matches(tree, entry.path, _LOOSE_OPENING)
-
-
-def _opening_matches(tree: Tree, path: str, pattern: bytes | re.Pattern[bytes]) -> bool:
-    try:
-        with open_utf8(tree.root / path) as stream:
-            return re.search(pattern, stream.read(2048)) is not None
-    except (OSError, EOFError, Unreadable):
-        return False
-
-
-def _batches(tree: Tree, directory: str) -> list[Entry]:
-    """Directories, and links whether or not they lead anywhere."""
-    entries = [e for e in tree.entries(directory) if (e.is_dir or e.is_link) and e.name[0] != "."]
-    return sorted(entries, key=lambda entry: natural_key(entry.name))
-
-
-def _heading(tree: Tree, title: str, path: str) -> str:
-    location = os.path.abspath(tree.root / path)
-    return f"{title:<15}{location}{'' if os.path.exists(location) else '  (absent)'}"
-
-
-def _listing(
-    tree: Tree, title: str, path: str, entries: list[Entry], describe: Callable[[Tree, Entry], str]
-) -> list[str]:
-    def lines() -> Iterator[str]:
-        for entry in entries:
-            if problem := layout.broken_link(tree, entry):
-                yield f"  {entry.name:<11}  {problem.reason}"
-            else:
-                target = f"  -> {os.readlink(tree.root / entry.path)}" if entry.is_link else ""
-                yield f"  {entry.name:<11}  {describe(tree, entry)}{target}"
-
-    is_empty = not entries and os.path.exists(tree.root / path)
-    return [_heading(tree, title, path), *(["  (empty)"] if is_empty else lines())]
-
-
-def _task_listing(tree: Tree, tasks: str, staged: dict[str, list[str]]) -> list[str]:
-    def describe(tree: Tree, batch: Entry) -> str:
-        count = len(staged.get(batch.name, ()))
-        inside = [] if batch.name == "." else _batches(tree, batch.path)
-        broken = sum(not os.path.exists(tree.root / entry.path) for entry in inside)
-        others = max(0, len(inside) - count - broken)
-        parts = [(others, "non-task dir(s) ignored"), (broken, "broken link(s)")]
-        return " · ".join([f"{count} task(s)", *(f"{n} {what}" for n, what in parts if n)])
-
-    direct = set(staged.get(".", ()))
-    batches = [entry for entry in _batches(tree, tasks) if entry.name not in direct]
-    if direct:
-        batches.insert(0, Entry(".", tasks, is_dir=True, is_link=False))
-    return _listing(tree, "task batches", tasks, batches, describe)
-
-
-def _job_line(tree: Tree, job: Entry) -> str:
-    if _is_trial(tree, job.path):
-        return "one trial"
-    line = f"{len(layout.trials_in(tree, job.path, []))} trial dir(s)"
-    has_result = RESULT in names_in(tree, job.path)
-    return line if has_result else f"{line} · no {RESULT} (still running or aborted)"
-
-
-def _dataset_line(tree: Tree, dataset: Entry) -> str:
-    present = names_in(tree, dataset.path)
-    return ", ".join(name for name in _SFT_FILES if name in present) or "no converted data"
+    return bool(_LOOSE_OPENING.search(opening_of(tree.root / entry.path, _OPENING)))

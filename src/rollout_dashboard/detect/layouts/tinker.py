@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...renderer.dashboard_lib.files.record import Unreadable
-from ...renderer.dashboard_lib.files.streams import open_utf8
 from ...renderer.dashboard_lib.files.tree import Entry, Tree, join, natural_key
 from ...renderer.dashboard_lib.formats.base import Episodes, Unit
 from ...renderer.dashboard_lib.formats.table import read_unit, units_of
@@ -23,6 +21,7 @@ from ...renderer.dashboard_lib.formats.tinker.names import (
 )
 from ...renderer.dashboard_lib.manifest import parse_source
 from ...renderer.dashboard_lib.rollout import Rollout
+from ..sample import opening_of
 from .base import Finding
 
 _STEP_DIRECTORY = re.compile(r"(?:iteration|step|epoch)_\d+")
@@ -89,11 +88,7 @@ def _families(tree: Tree, directory: str) -> dict[str, Files]:
 
 
 def _is_logtree_page(tree: Tree, path: str) -> bool:
-    try:
-        with open_utf8(tree.root / path) as stream:
-            return b'class="lt-' in stream.read(_PAGE_HEAD)
-    except (OSError, EOFError, Unreadable):
-        return False
+    return 'class="lt-' in opening_of(tree.root / path, _PAGE_HEAD)
 
 
 def _add_source(finding: Finding, tree: Tree, pattern: str, files: Files) -> None:

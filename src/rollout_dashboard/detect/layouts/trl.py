@@ -8,8 +8,7 @@ import re
 from typing import Any
 
 from ...renderer.dashboard_lib.files.containers import Container
-from ...renderer.dashboard_lib.files.record import Unreadable
-from ...renderer.dashboard_lib.files.streams import open_utf8
+from ..sample import opening_of
 from .base import Framework, Seen
 
 _OWN_COLUMNS = ("step", "prompt", "completion", "advantage")
@@ -42,13 +41,9 @@ def _logged_rewards(seen: Seen) -> set[str]:
     """The reward functions' names, which tell their columns from the user's extra ones."""
     run = glob.escape(posixpath.dirname(posixpath.dirname(seen.family.files[0])))
     patterns = [posixpath.join(run, inner, "trainer_state.json") for inner in ("", "checkpoint-*")]
-    for path in seen.tree.glob(patterns)[:1]:
-        try:
-            with open_utf8(seen.tree.root / path) as stream:
-                return set(_LOGGED_REWARD.findall(stream.read(1 << 16).decode(errors="replace")))
-        except (OSError, EOFError, Unreadable):
-            pass
-    return set()
+    states = seen.tree.glob(patterns)
+    opening = opening_of(seen.tree.root / states[0], 1 << 16) if states else ""
+    return set(_LOGGED_REWARD.findall(opening))
 
 
 FRAMEWORK = Framework("TRL", _entries, r"/completions_\d+\.parquet$")
