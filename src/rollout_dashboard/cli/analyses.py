@@ -28,7 +28,7 @@ _KINDS = {
     "regressed": "regressed",
     "mixed": "mixed",
     "unscored": "unscored",
-    "flat": "flat (siblings always tie)",
+    "flat": "always tied (flat)",
 }
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import takewhile
 from typing import Any, TypedDict
 
 from . import limits
@@ -102,12 +103,15 @@ def digest(text: str, size: int = 6) -> str:
     return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).hexdigest()
 
 
+def opening(messages: list[Message]) -> Iterator[Message]:
+    """All that precedes the policy's first message."""
+    return takewhile(lambda message: not is_policy(message), messages)
+
+
 def prompt_digest(messages: list[Message]) -> str | None:
-    """A name for the problem: a hash of all that precedes the policy's first message."""
+    """A name for the problem: a hash of its opening."""
     parts = []
-    for message in messages:
-        if is_policy(message):
-            break
+    for message in opening(messages):
         parts.append(message["content"])
         parts.extend(message.get("images", ()))
     return digest("\0".join(parts)) if any(parts) else None

@@ -95,3 +95,19 @@ def to_label(value: Any) -> str | None:
     if isinstance(value, float):
         return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
     return None if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def to_whole_number(value: Any) -> int | None:
+    return None if (number := to_number(value)) is None else int(number)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """What is at a path of keys, or None where any part is missing or not an object."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """The objects of what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -25,6 +25,14 @@ def without_compression(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(COMPRESSION_SUFFIXES) else name
 
 
+def stored_file(path: Path) -> Path | None:
+    """A file, or its compressed copy."""
+    if os.path.lexists(path):
+        return path
+    copies = (f"{path}{suffix}" for suffix in COMPRESSION_SUFFIXES)
+    return next((Path(copy) for copy in copies if os.path.lexists(copy)), None)
+
+
 def open_stored(path: Path) -> io.BufferedReader:
     """Open a regular file. A pipe or device would block for ever, so it is refused."""
     if not stat.S_ISREG(os.stat(path).st_mode):

@@ -13,18 +13,16 @@ from typing import Any, NamedTuple
 
 from ..files.containers import read_records
 from ..files.record import Problem, Record, Unreadable, problem_from
-from ..files.streams import without_compression
+from ..files.streams import stored_file, without_compression
 from ..files.tree import Tree, join
 from ..manifest import Source
 from ..rollout import Message, Rollout, is_policy, prompt_digest
-from ..values import to_label, to_number
+from ..values import dig, objects, to_label, to_number
 from .base import Checkpoint, Item, Unit, UnitFormat
 from .dialects import ROLES, normalise
-from .harbor.atif import stored_file
 from .harbor.layout import chosen_entries, directory_name, source_names
 from .harbor.outline import tool_results
 from .harbor.task_labels import task_labels
-from .harbor.transcript import dig, objects
 
 TRAINING_FILE = "lf.json"
 INTERMEDIATE_FILE = "im.jsonl"

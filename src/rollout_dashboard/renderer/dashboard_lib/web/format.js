@@ -35,6 +35,11 @@ export function number(value) {
   return size >= 1000 ? count(value) : String(Number(value.toPrecision(4)));
 }
 
+/** @param {Maybe} value a mean of counts: to three digits, or to a whole number if it has more */
+export function rounded(value) {
+  return value == null || value >= 100 ? count(value) : number(Number(value.toPrecision(3)));
+}
+
 /** @param {Maybe} value with two decimals, unless that would hide it or mean nothing */
 export function score(value) {
   if (value == null) return MISSING;
@@ -64,4 +69,9 @@ export function valueText(value) {
   if (typeof value === "string") return value;
   const line = JSON.stringify(value) ?? MISSING;
   return line.length <= 80 ? line : JSON.stringify(value, null, 2);
+}
+
+/** @param {string | null} task whether it is the hash that names a task when the run does not */
+export function isPromptHash(task) {
+  return /^[0-9a-f]{12}$/.test(task ?? "");
 }

@@ -7,7 +7,8 @@ import { go, href, onState } from "./state.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @import { Changes } from "./state.js" */
-/** @import { Progress, Row } from "./types.js" */
+/** @import { Problem, Progress, Row } from "./types.js" */
+/** @typedef {"" | "accent" | "good" | "warn" | "error"} Tone */
 
 /** What each flag of a rollout means. */
 export const FLAGS = {
@@ -139,6 +140,11 @@ export function notice(kind, ...children) {
   return h("div.notice", { class: kind, role: kind === "error" ? "alert" : null }, children);
 }
 
+/** @param {Problem} problem */
+export function problemNotice({ file, line, reason }) {
+  return notice("warn", h("code", file), line !== null && `, line ${line}`, `: ${reason}`);
+}
+
 /** @param {unknown} error */
 export function failure(error) {
   return notice("error", error instanceof Error ? error.message : String(error));
@@ -167,7 +173,7 @@ export function partial({ complete, progress }) {
 
 /**
  * @param {Child} text
- * @param {"" | "accent" | "good" | "warn" | "error"} [kind]
+ * @param {Tone} [kind]
  * @param {string} [title]
  */
 export function badge(text, kind = "", title) {

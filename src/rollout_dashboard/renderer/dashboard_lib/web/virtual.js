@@ -70,11 +70,6 @@ export function virtualList({ label, rowHeight, row }) {
     drawn.delete(index);
   }
 
-  function redraw() {
-    for (const index of drawn.keys()) discard(index);
-    draw();
-  }
-
   element.addEventListener("scroll", () => {
     const moved = element.scrollTop - scrollTop;
     if (!moved) return;
@@ -91,8 +86,6 @@ export function virtualList({ label, rowHeight, row }) {
 
   return {
     element,
-    /** Draw the rows in sight again, because what `row` gives has changed. */
-    redraw,
     /** The indexes of the first and last row in sight. */
     first: () => indexAt(offset),
     last: () => Math.min(count - 1, indexAt(offset + element.clientHeight)),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...index.selection import Selection
-from ...rollout import Message, is_policy, model_texts
+from ...rollout import Message, is_policy, model_texts, opening
 
 _LONGEST_PROMPT = 2_000
 
@@ -52,9 +52,7 @@ def evened(a: list[Drawn], b: list[Drawn]) -> Pair:
 
 def _prompt(messages: list[Message]) -> str:
     parts = []
-    for message in messages:
-        if is_policy(message):
-            break
+    for message in opening(messages):
         text, half = message["content"], _LONGEST_PROMPT // 2
         parts += [text] if len(text) <= _LONGEST_PROMPT else [text[:half], text[-half:]]
     return "\n".join(parts[-4:])

@@ -8,7 +8,7 @@ from typing import Any
 from ...index.query import QueryError, quote
 from ...index.selection import Selection
 from ...question import Question
-from ...rollout import Message, Rollout, is_policy
+from ...rollout import Message, Rollout, is_policy, opening
 from ...run import Run
 from ..narrowing import joined, source_term, step_term
 
@@ -61,9 +61,7 @@ def _ranked(chosen: Selection, source: int, step: float | None, direction: str) 
 def _prompt(rollout: Rollout | None) -> str:
     """The last thing that the model was told before it first spoke."""
     prompt = ""
-    for message in rollout.messages if rollout else ():
-        if is_policy(message):
-            break
+    for message in opening(rollout.messages if rollout else []):
         if message["role"] == "user" or not prompt:
             prompt = message["content"]
     return prompt

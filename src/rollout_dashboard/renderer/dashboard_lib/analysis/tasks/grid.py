@@ -130,6 +130,7 @@ def _survey(
 
 
 def _summary(name: str, sums: array[float], has_steps: bool) -> _Task:
+    """`sums` has six figures for each group in turn, which keeps a million groups small."""
     rollouts, scored, solved, total, groups, uniform = (sum(sums[n::6]) for n in range(6))
     change, is_trend = _trend(sums[1::6], sums[2::6]) if has_steps else (None, False)
     if not scored:

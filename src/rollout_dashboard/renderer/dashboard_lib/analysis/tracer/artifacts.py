@@ -18,13 +18,11 @@ from ...context.config import load_settings
 from ...context.secrets import redact_text
 from ...files.document import read_json
 from ...files.record import Problem, Unreadable, problem_from
-from ...files.streams import open_stored
+from ...files.streams import open_stored, stored_file
 from ...files.tree import Entry, Tree, join, natural_key
-from ...formats.harbor.atif import stored_file
 from ...formats.harbor.layout import LEDGER, RESULT, RUN_INDEX, broken_link, staged_tasks
-from ...formats.harbor.transcript import dig, objects
 from ...index.units import Signature, signature
-from ...values import to_label, to_number
+from ...values import dig, objects, to_label, to_number, to_whole_number
 
 T = TypeVar("T")
 
@@ -122,16 +120,12 @@ def _staged(root: Path, tasks: str, state: tuple[Any, ...]) -> tuple[dict[str, s
 def _job_summary(file: Path) -> dict[str, Any]:
     result = read_json(file)
     return {
-        "planned": whole_number(dig(result, "n_total_trials")),
+        "planned": to_whole_number(dig(result, "n_total_trials")),
         "finished": bool(dig(result, "finished_at")),
         "started_at": to_label(dig(result, "started_at")),
         "finished_at": to_label(dig(result, "finished_at")),
-        "retries": whole_number(dig(result, "stats", "n_retries")),
+        "retries": to_whole_number(dig(result, "stats", "n_retries")),
     }
-
-
-def whole_number(value: Any) -> int | None:
-    return None if (number := to_number(value)) is None else int(number)
 
 
 def _logged_retries(file: Path) -> int:

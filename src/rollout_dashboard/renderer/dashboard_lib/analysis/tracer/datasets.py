@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 from ...files.document import read_json
 from ...files.tree import join, natural_key
-from ...formats.harbor.transcript import dig
 from ...formats.sft_dataset import COLLECTIONS, STATS_FILE, TRAINING_FILE, Summary
 from ...index.schema import POSITION_BITS
 from ...index.selection import Selection
-from ...values import to_number
-from .artifacts import whole_number
-from .trials import Trial, grouped, mean, share
+from ...values import dig, to_number, to_whole_number
+from .figures import grouped, mean, share
+from .trials import Trial
 
 _DATASETS = """
     SELECT id, unit, progress FROM units
@@ -105,13 +104,13 @@ def read_stats(file: Path) -> dict[str, Any]:
     """The converter's own figures. Only it has the tokenizer."""
     stats = read_json(file)
     figures = {
-        "stated_records": whole_number(dig(stats, "count")),
-        "total_tokens": whole_number(dig(stats, "total_tokens")),
+        "stated_records": to_whole_number(dig(stats, "count")),
+        "total_tokens": to_whole_number(dig(stats, "total_tokens")),
         "tokens_mean": to_number(dig(stats, "token_lens", "mean")),
-        "tokens_max": whole_number(dig(stats, "token_lens", "max")),
-        "overlong": whole_number(dig(stats, "token_lens", "gt_128k")),
-        "tool_calls": whole_number(dig(stats, "tool_call_errors", "total_tool_calls")),
-        "tool_errors": whole_number(dig(stats, "tool_call_errors", "error_tool_calls")),
+        "tokens_max": to_whole_number(dig(stats, "token_lens", "max")),
+        "overlong": to_whole_number(dig(stats, "token_lens", "gt_128k")),
+        "tool_calls": to_whole_number(dig(stats, "tool_call_errors", "total_tool_calls")),
+        "tool_errors": to_whole_number(dig(stats, "tool_call_errors", "error_tool_calls")),
     }
     return {name: value for name, value in figures.items() if value is not None}
 

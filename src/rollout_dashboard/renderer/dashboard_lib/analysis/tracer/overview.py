@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from ...index.selection import Selection
 from .datasets import cautions, count_records, faults, read_stats
+from .figures import grouped, share
 from .snapshot import Snapshot, snapshot
 from .task_coverage import Coverage
-from .trials import Trial, grouped, share, tally
+from .trials import Trial, tally
 
 if TYPE_CHECKING:
     from ...question import Question

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from ...formats.sft_dataset import RUBRIC
 from .datasets import Dataset, trials_behind
+from .figures import grouped, mean
 from .segments import DIMENSIONS, Scored, segments
 from .snapshot import Snapshot, snapshot
-from .trials import grouped, mean
 
 if TYPE_CHECKING:
     from ...question import Question

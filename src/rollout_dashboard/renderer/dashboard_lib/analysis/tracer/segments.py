@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from ...formats.sft_dataset import Summary
 from .datasets import Dataset
+from .figures import grouped, mean, share
 from .intervals import difference_interval, mean_interval, rate_interval
-from .trials import Trial, grouped, mean, share
+from .trials import Trial
 
 DIMENSIONS = (
     *("model", "scaffold", "job"),

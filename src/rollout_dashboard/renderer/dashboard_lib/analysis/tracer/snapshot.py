@@ -15,7 +15,8 @@ from ...index.selection import Selection
 from ...index.units import recipe_of
 from .artifacts import Artifacts, last_written
 from .datasets import Dataset, read_datasets
-from .trials import Trial, grouped, latest, read_trials, tally
+from .figures import grouped
+from .trials import Trial, latest, read_trials, tally
 
 if TYPE_CHECKING:
     from ...question import Question

@@ -47,18 +47,18 @@ class Task:
         outcomes = {trial.outcome for trial in self.trials}
         statuses = {entry.status for entry in self.entries}
         ever_passed = "passed" in outcomes or any((e.reward or 0) >= 1 for e in self.entries)
-        holds = (
-            True,
-            self.batch is not None,
-            bool(outcomes),
-            "passed" in outcomes,
-            "passed" not in outcomes and bool(outcomes & {"failed", "error"}),
-            not ever_passed and len(self.failures()) >= repeats,
-            "skipped" in statuses,
-            not statuses.isdisjoint(PROCESSED),
-            self.batch is not None and not outcomes,
-        )
-        return [kind for kind, is_so in zip(KINDS, holds, strict=True) if is_so]
+        holds = {
+            "all": True,
+            "staged": self.batch is not None,
+            "attempted": bool(outcomes),
+            "solved": "passed" in outcomes,
+            "failed": "passed" not in outcomes and bool(outcomes & {"failed", "error"}),
+            "repeated": not ever_passed and len(self.failures()) >= repeats,
+            "skipped": "skipped" in statuses,
+            "processed": not statuses.isdisjoint(PROCESSED),
+            "unattempted": self.batch is not None and not outcomes,
+        }
+        return [kind for kind in KINDS if holds[kind]]
 
 
 @dataclass

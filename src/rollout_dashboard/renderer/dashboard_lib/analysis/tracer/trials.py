@@ -5,29 +5,21 @@ from __future__ import annotations
 import dataclasses
 import json
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from ...index.schema import POSITION_BITS
 from ...index.selection import Memo, Selection
+from .figures import mean, share
 
 T = TypeVar("T")
 
 OUTCOMES = ("passed", "failed", "error", "unscored", "unfinished")
 _LABELS = (
-    *(
-        "task_folder",
-        "outcome",
-        "error_origin",
-        "error_type",
-        "error",
-        "model",
-        "scaffold",
-        "dataset",
-    ),
-    *("language", "difficulty", "category", "domain"),
+    *("task_folder", "outcome", "error_origin", "error_type", "error"),
+    *("model", "scaffold", "dataset", "language", "difficulty", "category", "domain"),
 )
 _AMOUNTS = (
     *("model_calls", "failed_calls", "tool_results", "tool_errors"),
@@ -104,22 +96,6 @@ def read_trials(chosen: Selection, recipes: list[str]) -> list[Trial]:
             trials[chunk] = Trial(*place, task, folder or task, score, *shared)
     _KNOWN[chosen.memo] = trials
     return [trials[chunk] for chunk in chunks if chunk in trials]
-
-
-def grouped(items: Iterable[T], key: Callable[[T], Any]) -> dict[Any, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
-def mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return round(sum(known) / len(known), 6) if known else None
-
-
-def share(part: float | None, whole: float | None) -> float | None:
-    return round(part / whole, 6) if whole and part is not None else None
 
 
 def tally(trials: list[Trial]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
 from functools import lru_cache
@@ -11,10 +10,11 @@ from typing import Any
 
 from ...files.document import read_json
 from ...files.record import Unreadable, problem_from
-from ...files.streams import COMPRESSION_SUFFIXES, read_text
+from ...files.streams import read_text, stored_file
 from ...rollout import Message
+from ...values import dig, objects
 from ..dialects import normalise
-from .transcript import Transcript, dig, objects
+from .transcript import Transcript
 
 _ROLES = {"agent": "assistant", "system": "system"}
 _REFERENCE = re.compile(r'"(?:trajectory_path|continued_trajectory_ref)"\s*:\s*"([^"\n]{1,500})"')
@@ -25,14 +25,6 @@ def is_atif(value: Any) -> bool:
     is_named = str(dig(value, "schema_version")).startswith("ATIF")
     steps = objects(dig(value, "steps"))
     return is_named or (bool(steps) and "source" in steps[0] and "step_id" in steps[0])
-
-
-def stored_file(path: Path) -> Path | None:
-    """A file, or its compressed copy."""
-    if os.path.lexists(path):
-        return path
-    copies = (f"{path}{suffix}" for suffix in COMPRESSION_SUFFIXES)
-    return next((Path(copy) for copy in copies if os.path.lexists(copy)), None)
 
 
 def referenced_names(path: Path) -> tuple[str, ...]:

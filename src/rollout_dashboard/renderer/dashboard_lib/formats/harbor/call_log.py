@@ -7,9 +7,10 @@ from typing import Any
 
 from ...files.record import Problem, Record
 from ...rollout import Message
+from ...values import dig, objects
 from ..dialects import normalise, text_of
 from .threads import Keyed, Threads, keyed
-from .transcript import Transcript, dig, objects
+from .transcript import Transcript
 
 
 def is_call(value: Any) -> bool:

@@ -12,9 +12,8 @@ from typing import Any
 from ...context.config import load_settings
 from ...files.document import read_json
 from ...files.record import Problem, Unreadable, problem_from
-from ...files.streams import open_stored
+from ...files.streams import open_stored, stored_file
 from ...files.text import decode_text
-from .atif import stored_file
 
 _EXCERPT_BYTES = 32 << 10  # from each end of a log
 

@@ -158,10 +158,10 @@ def _trial_at(tree: Tree, entry: Entry) -> str | None:
         parts = names_in(tree, entry.path) & (_TRIAL_PARTS - _JOB_FILES)
         return entry.path if parts else None
     inside = _AGENT_DIRECTORY.fullmatch(entry.path)
-    return (inside[1] or ".") if inside and has_agent_log_name(entry.name) else None
+    return (inside[1] or ".") if inside and _is_agent_log(entry.name) else None
 
 
-def has_agent_log_name(name: str) -> bool:
+def _is_agent_log(name: str) -> bool:
     return without_compression(name) == CALL_LOG or name.startswith("trajectory.")
 
 

@@ -12,14 +12,14 @@ from ...files.record import Problem, Record
 from ...files.streams import without_compression
 from ...manifest import Source
 from ...rollout import Rollout, prompt_digest
-from ...values import to_label
+from ...values import dig, to_label
 from ..base import Item, Unit
 from ..fields import Fields
 from ..table import read_unit
 from .atif import is_atif, read_atif
 from .call_log import is_call, read_call_log
 from .keys import Keys
-from .transcript import Transcript, dig
+from .transcript import Transcript
 from .trial import model_name, rollout_of
 
 

@@ -6,8 +6,7 @@ import re
 from datetime import datetime, timezone
 from typing import Any
 
-from ...values import to_number
-from .transcript import dig, objects
+from ...values import dig, objects, to_number
 
 PASSING_REWARD = 1.0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .transcript import dig
+from ...values import dig
 
 _LANGUAGE_WORDS = {
     "python": "python py",

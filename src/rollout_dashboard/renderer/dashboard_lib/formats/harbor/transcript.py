@@ -57,15 +57,3 @@ def _starts_with(messages: list[Message], opening: list[Message]) -> bool:
 
     is_longer = len(messages) > len(opening)
     return is_longer and all(said(a) == said(b) for a, b in zip(messages, opening, strict=False))
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """What is at a path of keys, or None where any part is missing or not an object."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def objects(value: Any) -> list[dict[str, Any]]:
-    """The objects of what should be a list of them."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

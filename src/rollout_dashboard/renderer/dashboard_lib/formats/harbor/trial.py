@@ -14,7 +14,7 @@ from ...files.document import read_json
 from ...files.record import Unreadable
 from ...files.tree import natural_key
 from ...rollout import Rollout
-from ...values import to_label
+from ...values import dig, objects, to_label
 from ..base import Item
 from ..dialects import text_of
 from .atif import read_atif
@@ -25,7 +25,7 @@ from .layout import ATIF, CALL_LOG, RESULT, TRIAL_NAME, directory_name
 from .outline import outline, tool_results
 from .result import error_origin, main_reward, outcome, phases, rewards_of, seconds_of
 from .task_labels import task_labels
-from .transcript import Transcript, dig, objects
+from .transcript import Transcript
 
 _USAGE = {
     "n_input_tokens": "input_tokens",  # includes the cached ones
@@ -132,6 +132,7 @@ def _agent_log(trial: Folder, stage: str) -> Transcript:
     trial.report(name, steps.problems if steps else [])
     if steps is None or len(steps.messages) <= len(calls.messages):
         return calls if calls.totals or steps is None else steps
+    # Either log may have missed calls, so each total is the larger. A union drops zeros.
     steps.totals = calls.totals | steps.totals if calls.totals["model_calls"] else steps.totals
     steps.totals.update({name: 0 for name in calls.totals if name not in steps.totals})
     steps.events += [event for event in calls.events if event["kind"] == "failed_call"]
@@ -162,11 +163,12 @@ def _reward(
     score = main_reward(rewards)
     if score is None and len(rewards) > 1:
         notes.append("None of the rewards is named `reward`, so the trial has no single score.")
-    is_valid = result.get("reward_valid") is not False or score is None
-    if not is_valid:
+    doubt = {}
+    if score is not None and result.get("reward_valid") is False:
+        doubt["reward_valid"] = False
         notes.append("Harbor marks this reward as not valid, because of the error.")
     has_parts = len(rewards) > 1 or (rewards and score is None)
-    return score, {"rewards": rewards if has_parts else None, "reward_valid": is_valid and None}
+    return score, {"rewards": rewards if has_parts else None, **doubt}
 
 
 def _failure(

@@ -6,8 +6,8 @@ import { badge, section } from "../parts.js";
 import { term } from "../query.js";
 import * as parts from "./parts.js";
 
+/** @import { Tone } from "../parts.js" */
 /** @import { Answers, Board, Job, Outcome, PastRun } from "./types.js" */
-/** @typedef {"" | "accent" | "good" | "warn" | "error"} Tone */
 
 const { boardTable, countLink, figure, stacked, trialsLink, when } = parts;
 const ORDER = /** @type {Outcome[]} */ (Object.keys(parts.OUTCOMES));

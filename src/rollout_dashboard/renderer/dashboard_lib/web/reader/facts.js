@@ -17,8 +17,6 @@ const SHOWN_APART = ["reference", "notes", "score_guessed"];
 /** The index keeps values down to this depth and length; no filter would find the others. */
 const [DEEPEST_FILTER, LONGEST_FILTER] = [4, 200];
 const FIRST_FIELDS = 60;
-/** How a task is named when the run gives it no name. */
-const PROMPT_HASH = /^[0-9a-f]{12}$/;
 /** A longer reference answer gets a line of its own. */
 const LONGEST_INLINE = 30;
 
@@ -58,7 +56,7 @@ export function outcome({ score, advantage, advantage_logged: isLogged, flags, m
  */
 export function place({ id, step, group, task, source, group_query, task_query }) {
   const sources = run().sources.length;
-  const isNamed = task !== id && !PROMPT_HASH.test(task ?? "");
+  const isNamed = task !== id && !format.isPromptHash(task);
   return [
     step !== null && link(toRollouts(stepTerm(step)), `step ${step}`),
     group !== null &&

@@ -238,7 +238,7 @@ function wordBreak(line, toSpace) {
  * @param {string} value
  * @param {number} position
  */
-export function wholeCharacter(value, position) {
+function wholeCharacter(value, position) {
   return (value.codePointAt(position - 1) ?? 0) > 0xffff ? position - 1 : position;
 }
 

@@ -4,11 +4,11 @@ import { h, useStyles } from "../dom.js";
 import * as format from "../format.js";
 import { badge, button } from "../parts.js";
 
+/** @import { Tone } from "../parts.js" */
 /** @import { Child } from "../dom.js" */
 /** @import { Rollout } from "../types.js" */
 /** @typedef {{kind: string, turn: number | null, text: string}} Event */
 /** @typedef {{name: string, step: string | null, seconds: number | null}} Phase */
-/** @typedef {"" | "accent" | "good" | "warn" | "error"} Tone */
 
 useStyles("trial");
 

@@ -3,12 +3,11 @@
 import { follow, run } from "../api.js";
 import { lineChart } from "../chart.js";
 import { fill, h, refill, useStyles } from "../dom.js";
-import { count, percent, score } from "../format.js";
+import { count, percent, rounded, score } from "../format.js";
 import { FLAGS, empty, failure, link, partial, stat } from "../parts.js";
 import { and, sourceScopes, stepTerm, term } from "../query.js";
 import { go, toRollouts } from "../state.js";
 import { table } from "../table.js";
-import { rounded } from "./analyses/rounded.js";
 import { scope, scopeSwitch } from "./analyses/scope.js";
 import { distribution } from "./health/distribution.js";
 

@@ -72,7 +72,7 @@ export function mount(root, signal) {
       problems
         .filter(({ waiting }) => !waiting)
         .slice(0, 3)
-        .map(problemNotice),
+        .map(parts.problemNotice),
     ]);
     refillIfChanged(body, [shown, !shown.length && complete], () => {
       if (!shown.length && complete)
@@ -102,11 +102,6 @@ export function mount(root, signal) {
     signal,
     fail: (error) => fill(notices, parts.failure(error)),
   });
-}
-
-/** @param {Problem} problem */
-function problemNotice({ file, line, reason }) {
-  return parts.notice("warn", h("code", file), line !== null && `, line ${line}`, `: ${reason}`);
 }
 
 /** @param {AbortSignal} signal */

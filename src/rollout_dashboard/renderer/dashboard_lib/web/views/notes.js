@@ -4,7 +4,7 @@ import { address, can, follow } from "../api.js";
 import { fill, h, refill, useStyles } from "../dom.js";
 import { plural } from "../format.js";
 import { allNotes, onNotes } from "../notes.js";
-import { badge, empty, filterBox, link, notice, passes } from "../parts.js";
+import { badge, empty, filterBox, link, passes, problemNotice } from "../parts.js";
 import { term } from "../query.js";
 import { onState, state, toRollout, toRollouts } from "../state.js";
 import { table } from "../table.js";
@@ -48,10 +48,7 @@ export function mount(root, signal) {
   /** @param {{file: string, problems: Problem[]}} answer */
   function show({ file, problems }) {
     fill(about, `Kept in ${file}`);
-    const warnings = problems.map(({ line, reason }) =>
-      notice("warn", h("code", file), line !== null && `, line ${line}`, `: ${reason}`),
-    );
-    fill(notices, warnings);
+    fill(notices, problems.map(problemNotice));
   }
 
   const toolbar = h(

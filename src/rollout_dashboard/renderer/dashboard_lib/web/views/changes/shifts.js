@@ -3,10 +3,9 @@
 import { can, follow, run } from "../../api.js";
 import { lineChart } from "../../chart.js";
 import { fill, h, refill } from "../../dom.js";
-import { score } from "../../format.js";
+import { rounded, score } from "../../format.js";
 import { link } from "../../parts.js";
 import { go, onState, state } from "../../state.js";
-import { rounded } from "../analyses/rounded.js";
 import { scope } from "../analyses/scope.js";
 
 /** @import { Shift } from "./types.js" */

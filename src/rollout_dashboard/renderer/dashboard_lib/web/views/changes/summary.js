@@ -1,11 +1,10 @@
 /** The two sets, their figures, and how they were compared. */
 
 import { h } from "../../dom.js";
-import { count, percent, plural, score } from "../../format.js";
+import { count, percent, plural, rounded, score } from "../../format.js";
 import { FLAGS, link } from "../../parts.js";
 import { and, fieldValue } from "../../query.js";
 import { toRollouts } from "../../state.js";
-import { rounded } from "../analyses/rounded.js";
 
 /** @import { Contrast, Measure, Side } from "./types.js" */
 

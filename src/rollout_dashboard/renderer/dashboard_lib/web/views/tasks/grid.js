@@ -3,7 +3,7 @@
 import { can, follow } from "../../api.js";
 import { lineChart } from "../../chart.js";
 import { fill, h, refill } from "../../dom.js";
-import { count, percent, plural, score } from "../../format.js";
+import { count, isPromptHash, percent, plural, score } from "../../format.js";
 import { empty, failure, link, partial, scoreChip, scoreColor, select, stat } from "../../parts.js";
 import { and, stepTerm } from "../../query.js";
 import { go, href, state, toRollouts } from "../../state.js";
@@ -36,8 +36,6 @@ import { scope, scopeSwitch } from "../analyses/scope.js";
 
 const PAGE = 50;
 const MOST_LABELS = 8;
-/** What a task is called when the run gives it no name. */
-const PROMPT_HASH = /^[0-9a-f]{12}$/;
 const KINDS = [
   ["never", "never solved", "No rollout reached the bar"],
   ["always", "always solved", "Every scored rollout reached the bar"],
@@ -183,7 +181,7 @@ function withoutSharedStart(names) {
  * @param {Tasks} answer
  */
 function row({ task, query, prompt, scored, solved, change, kind, score_mean, cells }, answer) {
-  const texts = prompt && PROMPT_HASH.test(task) ? [prompt] : [task, prompt].filter(Boolean);
+  const texts = prompt && isPromptHash(task) ? [prompt] : [task, prompt].filter(Boolean);
   const label = texts.map((text, at) => h("span.ellipsis", { class: at > 0 && "muted" }, text));
   const name = link({ task }, label);
   name.classList.add("ellipsis", "name");
