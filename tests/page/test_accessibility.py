@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from rollout_dashboard.demo.grpo import write_grpo_run
+from rollout_dashboard.demo.tracer import write_tracer_tree
 from support import REPOSITORY, write_manifest
 
 AXE = REPOSITORY / "node_modules/axe-core/axe.min.js"
@@ -15,6 +17,21 @@ SCREENS = {
     "view=config": "td",
     "view=files": ".source",
     "view=notes": "td",
+}
+ANALYSES = {
+    "view=changes": ".finding .example",
+    "view=changes&compare=queries": ".findings .empty",
+    "view=tasks": ".task .square",
+    "view=tasks&task=code-01": ".visit",
+    "view=health": ".stack a",
+}
+BOARD = {
+    "view=jobs": "[aria-label='Run history']",
+    "view=jobs&panel=coverage&show=repeated": ".coverage-grid",
+    "view=jobs&panel=trajectories": "[aria-label=Trials]",
+    "view=jobs&panel=conversion": "[aria-label=Datasets]",
+    "view=jobs&panel=quality": "[aria-label=Rubric]",
+    "q=meta.outcome:error+turns>0": ".trial-toggles",
 }
 
 
@@ -59,3 +76,15 @@ def test_an_empty_run_and_a_lost_server(page, run, serve, visit, audit):
     server.process.terminate()
     expect(page.get_by_text("offline")).to_be_visible()
     audit("empty")
+
+
+@pytest.mark.parametrize(
+    ("write_sample", "screens"), [(write_grpo_run, ANALYSES), (write_tracer_tree, BOARD)]
+)
+def test_the_analyses_and_the_board(page, run, serve, visit, audit, write_sample, screens):
+    write_sample(run)
+    server = serve(run)
+    for fragment, last_drawn in screens.items():
+        visit(server, fragment)
+        expect(page.locator(last_drawn).first).to_be_visible()
+        audit(fragment)

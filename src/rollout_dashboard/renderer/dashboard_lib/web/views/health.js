@@ -76,7 +76,7 @@ export function mount(root, signal) {
   const scores = h("div.card.scores", { hidden: true });
   const cards = VITALS.map((vital) => {
     const chart = lineChart({ label: vital.title, series: [] });
-    const element = h("div.card", { hidden: true }, h("header", h("h3", vital.title)), chart);
+    const element = h("div.card", { hidden: true }, h("header", h("h2", vital.title)), chart);
     return { vital, chart, element };
   });
   const elements = cards.map((card) => card.element);

@@ -43,7 +43,7 @@ export function mountShifts(root, signal) {
       const shifts = answer.shifts.filter((shift) => shift.measure === measure);
       const links = shifts.map((shift) => shiftLink(shift, format));
       const at = Number(state().at ?? NaN);
-      refill(header, h("h3", title), h("span.muted", shifts.length ? ["shifts at", links] : ""));
+      refill(header, h("h2", title), h("span.muted", shifts.length ? ["shifts at", links] : ""));
       chart.update({
         label: title,
         height: 84,

@@ -22,7 +22,7 @@ export function distribution({ bins, steps }, q) {
   const byStep = stepped.length > 1;
   const hint = h("span.muted", "Share of scored rollouts");
   return [
-    h("header", h("h3", byStep ? "Scores by step" : "Scores"), hint),
+    h("header", h("h2", byStep ? "Scores by step" : "Scores"), hint),
     h("div.spread", byStep && stack(stepped, bins, q), histogram(totals, bins, q)),
   ];
 }

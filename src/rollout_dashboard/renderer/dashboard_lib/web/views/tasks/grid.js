@@ -73,7 +73,7 @@ export function mountGrid(root, signal) {
       refill(settings, settingControls(answer));
     refill(paging, partial(answer), pager("offset", PAGE, answer.total));
     card.hidden = answer.steps.length < 2;
-    refill(ties, h("h3", "Groups with no score variance"), tiedShare(answer));
+    refill(ties, h("h2", "Groups with no score variance"), tiedShare(answer));
     chart.update(tiesChart(answer));
     if (!answer.tasks.length) fill(rows, empty(answer.complete ? "No such tasks" : "Counting…"));
     else refill(rows, heading(answer), ...answer.tasks.map((task) => row(task, answer)));
