@@ -74,6 +74,13 @@ def test_the_parts_add_up_and_lead_to_their_rollouts(run):
     assert odd["contribution"] + even["contribution"] == found["difference"]
 
 
+def test_a_split_by_task_gives_each_prompt(run):
+    write_run(run, first=answers([0] * 12), second=answers([0] * 11 + [1]))
+    with rd.open_run(run) as opened:
+        changed, *_ = opened.compare(by="task", writing=False)["breakdown"]["parts"]
+    assert (changed["value"], changed["prompt"]) == ("t11", "What is 11 and 11?")
+
+
 def test_tasks_with_other_names_or_the_wrong_ones_are_paired_by_prompt(run):
     scores = [1] * 10 + [0] * 10
     write_run(

@@ -38,6 +38,7 @@ class Placed(NamedTuple):
     note: Note
     rowid: int | None
     book: _Book
+    run: str | None  # the name of the run that holds, or held, the rollout
 
 
 @dataclass
@@ -142,7 +143,7 @@ class Notes:
                 if rowid is not None and chosen.row(rowid) is None:
                     rowid = None  # a published site may leave the rollout out
                 name = digest(f"{self._name(path)}:{note.name}")
-                placement.notes.append(Placed(name, note, rowid, book))
+                placement.notes.append(Placed(name, note, rowid, book, self._run_of(book, note)))
                 if rowid is not None:
                     other = placement.by_rowid.get(rowid)
                     placement.by_rowid[rowid] = other.merged(note) if other else note
@@ -156,6 +157,14 @@ class Notes:
         if any(about.is_relative_to(member.root) for member in self._members):
             return True
         return book.directory == self._root and not (note.anchor.file and os.path.exists(about))
+
+    def _run_of(self, book: _Book, note: Note) -> str | None:
+        """The innermost run around the note's file. None if runs share that folder."""
+        about = book.directory / note.anchor.file
+        around = [member for member in self._members if about.is_relative_to(member.root)]
+        depth = max((len(member.root.parts) for member in around), default=0)
+        names = [member.name for member in around if len(member.root.parts) == depth]
+        return names[0] if len(names) == 1 else None
 
     def _book_for(self, chosen: Selection, rowid: int) -> _Book:
         """That of the innermost folder that holds the rollout."""

@@ -25,6 +25,19 @@ export function isHidden(name) {
   return Boolean(named(name)) && !shownRuns().some((one) => one.name === name);
 }
 
+/**
+ * Whether a file lies in hidden runs only. The innermost folder decides.
+ * @param {unknown} path from the folder that holds all the runs
+ */
+export function isHiddenFile(path) {
+  const around = (run().runs ?? []).filter(
+    ({ folder }) => folder === "." || `${path}/`.startsWith(`${folder}/`),
+  );
+  const depth = Math.max(...around.map(({ folder }) => (folder === "." ? 0 : folder.length)));
+  const owners = around.filter(({ folder }) => !depth || folder.length === depth);
+  return owners.length > 0 && owners.every(({ name }) => isHidden(name));
+}
+
 /** @param {string[]} names the runs to hide; all others are shown */
 export function hideRuns(names) {
   go({ hide: names.map(encodeURIComponent).join(",") }, { replace: true });

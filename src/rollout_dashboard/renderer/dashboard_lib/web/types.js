@@ -19,8 +19,8 @@
  * @property {string | null} error
  * @property {string[]} uncovered
  * @property {number} problem_count
- * @property {{name: string, label: string, colour: number, rollouts: number, sources: string[],
- *   has: {metrics: boolean, config: boolean}, same_as: string | null}[]} runs
+ * @property {{name: string, label: string, folder: string, colour: number, rollouts: number,
+ *   sources: string[], has: {metrics: boolean, config: boolean}, same_as: string | null}[]} runs
  * @property {{source: string, run: string, from_step: number, reached_step: number,
  *   abandoned: number}[]} resumes
  * @property {string} [published] on a published site, what text it holds and what search covers
@@ -139,6 +139,7 @@
  * @property {number | null} step
  * @property {number | null} score
  * @property {string | null} source
+ * @property {string | null} run
  * @property {string} excerpt
  */
 

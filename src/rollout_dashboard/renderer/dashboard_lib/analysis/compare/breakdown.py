@@ -40,19 +40,24 @@ def listed_tasks(
     """Each task with both sides' rollouts. The first of each side shows the change best."""
     first = _answers(a, pairing.a, of, keys, highest_first=not is_gain)
     second = _answers(b, pairing.b, of, keys, highest_first=is_gain)
-    rowids = [pairing.a[key][0].rowid for key in keys]
-    rows = {rowid: row for rowid in rowids if (row := a.rollouts.row(rowid))}
-    sharpen_previews(a.rollouts, rows)
     return [
         {
             "task": pairing.a[key][0].task,
-            "prompt": rows[rowid]["prompt"],
+            "prompt": prompt,
             "difference": rounded(second[key]["mean"] - first[key]["mean"]),
             "a": first[key],
             "b": second[key],
         }
-        for key, rowid in zip(keys, rowids, strict=True)
+        for key, prompt in zip(keys, _prompts(a, pairing.a, keys), strict=True)
     ]
+
+
+def _prompts(side: Side, tasks: Tasks, keys: list[Hashable]) -> list[str]:
+    """The start of each task's question."""
+    rowids = [tasks[key][0].rowid for key in keys]
+    rows = {rowid: row for rowid in rowids if (row := side.rollouts.row(rowid))}
+    sharpen_previews(side.rollouts, rows)
+    return [rows[rowid]["prompt"] for rowid in rowids]
 
 
 def _answers(
@@ -122,11 +127,12 @@ def breakdown(a: Side, b: Side, pairing: Pairing, column: Column) -> dict[str, A
     for own in values:
         for key, value in own.items():
             parts.setdefault(_part(value, edges, column), {})[key] = None
-    rows = []
+    rows, first_tasks = [], {}
     for (value, query), keys in parts.items():
         if (test := pairing.test(keys)) is None:
             continue
         first, second = pairing.means(keys)
+        first_tasks[value] = next(key for key in keys if key in pairing.b)
         weight = len(keys) / len(pairing.shared) if pairing.by else None
         rows.append(
             {
@@ -144,7 +150,13 @@ def breakdown(a: Side, b: Side, pairing: Pairing, column: Column) -> dict[str, A
     for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
         row["is_clear"] = p is not None and p < ALPHA
     rows.sort(key=lambda row: -abs(row["contribution"] or row["difference"]))
-    return {"column": column.name, "total": len(rows), "parts": rows[:_MOST_PARTS]}
+    listed = rows[:_MOST_PARTS]
+    if column.name == "task":  # its name is often a hash or a row number
+        named = [row for row in listed if row["value"] is not None]
+        prompts = _prompts(b, pairing.b, [first_tasks[row["value"]] for row in named])
+        for row, prompt in zip(named, prompts, strict=True):
+            row["prompt"] = prompt
+    return {"column": column.name, "total": len(rows), "parts": listed}
 
 
 def _task_values(side: Side, tasks: Tasks, column: Column) -> dict[Hashable, Any]:

@@ -17,7 +17,7 @@ from ...index.selection import Selection
 from .sides import SEED, Side, shared_stems
 from .significance import Test, mean, paired_test, unpaired_test, welch_test
 
-_PROMPT_HASH = re.compile(r"[0-9a-f]{12}")  # what names a task when the run does not
+PROMPT_HASH = re.compile(r"[0-9a-f]{12}")  # what names a task when the run does not
 _PROMPTS_CHECKED = 24
 # Fewer shared tasks than both of these say less than all the tasks do unpaired.
 _FEWEST_PAIRS, _LEAST_PAIRED_SHARE = 10, 0.25
@@ -119,7 +119,7 @@ def pair(a: Side, b: Side, cells: tuple[list[Cell], list[Cell]], copies: set[str
     by_stem = bool(shared_stems(a, b)) and max(len(a.stems), len(b.stems)) > 1
     first, second = (_keyed(own, by_stem, None) for own in cells)
     found = Pairing(first, second, "task", [key for key in first if key in second])
-    if all(_PROMPT_HASH.fullmatch(cell.task or "") for own in cells for cell in own):
+    if all(PROMPT_HASH.fullmatch(cell.task or "") for own in cells for cell in own):
         found.by = "prompt"
     else:
         found.prompts_differ = _prompts_differ(a, b, found)

@@ -5,6 +5,7 @@ import { h, refillIfChanged } from "../dom.js";
 import { plural } from "../format.js";
 import { icon } from "../icons.js";
 import { button, link, notice } from "../parts.js";
+import { isHidden, isHiddenFile, runOfSource } from "../runs.js";
 import { onState, state } from "../state.js";
 
 /**
@@ -37,8 +38,11 @@ export function mountBanners(root) {
   function draw() {
     const outage = serverOutage();
     const { error, uncovered = [], runs = [], doubts = [] } = run() ?? {};
-    const unsure = doubtsDismissed || state().view === "files" ? [] : doubts;
-    const missed = dismissed ? [] : uncovered;
+    const unsure =
+      doubtsDismissed || state().view === "files"
+        ? []
+        : doubts.filter(({ source }) => !isHidden(runOfSource(source)));
+    const missed = dismissed ? [] : uncovered.filter((file) => !isHiddenFile(file));
     const twins = twinsDismissed ? [] : runs.filter((one) => one.same_as);
     const pairs = twins.map((one) => `${one.name} holds the same rollouts as ${one.same_as}.`);
     refillIfChanged(root, [outage?.message, error, missed, pairs, unsure], () => [

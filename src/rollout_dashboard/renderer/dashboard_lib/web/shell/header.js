@@ -5,6 +5,7 @@ import { h, refillIfChanged, slot } from "../dom.js";
 import { count, plural } from "../format.js";
 import { link, select } from "../parts.js";
 import { fieldValue, term, withField } from "../query.js";
+import { isHidden, runOfSource } from "../runs.js";
 import { onState, state, toRollouts } from "../state.js";
 import { runPicker } from "./run_picker.js";
 import { search } from "./search.js";
@@ -29,11 +30,11 @@ export function mountHeader(page) {
     const { run_id: id, sources, complete, progress, live, problem_count: problems } = run();
     const { resumes = [] } = run();
     const chosen = fieldValue(state().q, "source") ?? "";
-    const names = sources.map((one) => one.name);
+    const names = sources.map((one) => one.name).filter((one) => !isHidden(runOfSource(one)));
     const done = complete || serverOutage() ? null : Math.floor(100 * progress);
     name.title = id;
     refillIfChanged(name, id, () => id);
-    refillIfChanged(source, [names, chosen], () => names.length > 1 && chooser(names, chosen));
+    refillIfChanged(source, [names, chosen], () => sources.length > 1 && chooser(names, chosen));
     refillIfChanged(status, [done, live, !serverOutage(), problems, resumes], () => [
       problems > 0 && link({ view: "files" }, plural(problems, "problem"), " reading files"),
       resumes.length > 0 && resumedLabel(resumes),
@@ -56,7 +57,7 @@ function chooser(names, chosen) {
   const options = [...new Set([...names, chosen])].filter(Boolean).map((name) => [name, name]);
   return select(
     "Source",
-    [["", `All ${count(names.length)} sources`], ...options],
+    [["", names.length > 1 ? `All ${count(names.length)} sources` : "All sources"], ...options],
     chosen,
     (name) => search(withField(state().q, "source", name ? term("source", name) : null)),
   );

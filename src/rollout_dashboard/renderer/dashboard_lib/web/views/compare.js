@@ -72,6 +72,10 @@ export function mount(root, signal) {
   onState(() => {
     const wanted = JSON.stringify(question());
     if (wanted !== asked) [asked, body.ariaBusy] = [wanted, "true"];
+    if (!question()) {
+      [answer, body.ariaBusy] = [null, "false"];
+      standIn = empty("Nothing to compare", "Show another run, from the list in the header.");
+    }
     draw();
   }, signal);
   follow("compare", question, show, { signal, fail });

@@ -5,6 +5,7 @@ import { fill, h, refillIfChanged, useStyles } from "../dom.js";
 import { count, plural, valueText } from "../format.js";
 import { badge, button, copy, failure, link, notice, section } from "../parts.js";
 import { term } from "../query.js";
+import { isHidden, isHiddenFile, runOfSource } from "../runs.js";
 import { onState, toRollouts } from "../state.js";
 import { table } from "../table.js";
 
@@ -68,7 +69,7 @@ function mountList(root, signal) {
   /** Each block is redrawn alone, so that a growing source leaves the other tables as they are. */
   function draw() {
     if (!latest) return;
-    const files = latest;
+    const files = ofShownRuns(latest);
     const isBare = run().rollouts === 0 && run().complete;
     /** @type {[unknown, () => Child][]} */
     const plan = [
@@ -104,7 +105,31 @@ function mountList(root, signal) {
 
   fill(root, body);
   onRun(draw, signal);
+  onState(draw, signal);
   follow("files", () => ({}), show, { signal, fail: (error) => fill(body, failure(error)) });
+}
+
+/**
+ * @param {Files} files
+ * @returns {Files}
+ */
+function ofShownRuns(files) {
+  const isShown = (/** @type {unknown} */ path) => !isHiddenFile(path);
+  const listed = files.problems.filter(({ file }) => isShown(file));
+  return {
+    ...files,
+    sources: files.sources.filter(
+      ({ name, pattern }) => !isHidden(runOfSource(name)) && isShown(pattern),
+    ),
+    problems: listed,
+    problem_count: files.problem_count - (files.problems.length - listed.length),
+    config: isShown(files.config) ? files.config : null,
+    metrics_files: files.metrics_files.filter(isShown),
+    tfevents: files.tfevents.filter(isShown),
+    uncovered: files.uncovered.filter(isShown),
+    ignored: files.ignored.filter(({ path }) => isShown(path)),
+    links: files.links.filter(({ path }) => isShown(path)),
+  };
 }
 
 /** @param {string[]} files */

@@ -17,7 +17,7 @@ import {
   scoreChip,
 } from "../parts.js";
 import { term } from "../query.js";
-import { isHidden, runOfSource, sourceName } from "../runs.js";
+import { isHidden, runOfSource, shownOnly, sourceName } from "../runs.js";
 import { onState, state, toRollout, toRollouts } from "../state.js";
 import { table } from "../table.js";
 
@@ -46,16 +46,16 @@ export function mount(root, signal) {
   function draw() {
     const { filter = "" } = state();
     /** @param {Note} note */
-    const isOfShownRun = (note) => !isHidden(runOfSource(note.source ?? ""));
-    const exported = allNotes().filter((note) =>
+    const isOfShownRun = (note) => !isHidden(runOfSource(note.source ?? "") ?? note.run);
+    const ofShownRuns = allNotes().filter(isOfShownRun);
+    const shown = ofShownRuns.filter((note) =>
       passes([note.excerpt, note.text, ...note.tags].join(" "), filter),
     );
-    const shown = exported.filter(isOfShownRun);
     notes.update(shown);
     notes.hidden = !shown.length;
     nothing.hidden = shown.length > 0;
-    refill(tags, collections(allNotes().filter(isOfShownRun)));
-    refill(exports, can.export && exported.length > 0 && exportLinks(exported.length, filter));
+    refill(tags, collections(ofShownRuns));
+    refill(exports, can.export && shown.length > 0 && exportLinks(shown.length, filter));
   }
 
   /** @param {{file: string, problems: Problem[]}} answer */
@@ -112,7 +112,11 @@ function exportLinks(shown, filter) {
   return [
     h("span.muted", `Export ${plural(shown, "note")}`),
     Object.entries(FORMATS).map(([format, title]) =>
-      h("a", { href: address("export", { notes: "1", filter, format }), download: true }, title),
+      h(
+        "a",
+        { href: address("export", { notes: "1", q: shownOnly(), filter, format }), download: true },
+        title,
+      ),
     ),
   ];
 }

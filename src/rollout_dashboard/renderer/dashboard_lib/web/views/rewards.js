@@ -8,7 +8,7 @@ import { badge, empty, failure, link, partial, scoreChip, section, stat } from "
 import { runColor, runName, runOfQuery, severalRuns, splitRunLabel } from "../runs.js";
 import { go, onState, state, toRollout, toRollouts } from "../state.js";
 import { table } from "../table.js";
-import { scopeSwitch, shownScope } from "./analyses/scope.js";
+import { isRunByRun, runSwitch, scopeSwitch, shownScope } from "./analyses/scope.js";
 import { withheldFindings } from "./analyses/withheld.js";
 
 /** @import { Progress } from "../types.js" */
@@ -45,7 +45,7 @@ export function mount(root, signal) {
   root.classList.add("audit");
   fill(
     root,
-    h("div.toolbar", scopeSwitch(signal), status),
+    h("div.toolbar", runSwitch(signal, isRunByRun), scopeSwitch(signal), status),
     lead,
     faults,
     h("div.audit-pair", parts, wins),

@@ -18,15 +18,21 @@ export function scope() {
   return (within ? q : onlyField(q, "source")) ?? "";
 }
 
-/** The scope without hidden runs. A published site has answers for one run or all, and no others. */
+/** A published site has answers for one run or all, so with some hidden it shows one at a time. */
+export function isRunByRun() {
+  const shown = shownRuns().length;
+  return !can.customQueries && shown > 1 && shown < run().runs.length;
+}
+
+/** The scope without hidden runs. */
 export function shownScope() {
-  return can.customQueries || shownRuns().length === 1 ? shownOnly(scope()) : scope();
+  return isRunByRun() ? oneRunScope() : shownOnly(scope());
 }
 
 /** The scope of an analysis that follows one training run. */
 export function oneRunScope() {
   const name = followedRun();
-  return name ? and(scope(), term("run", name)) : shownScope();
+  return name ? and(scope(), term("run", name)) : shownOnly(scope());
 }
 
 /** The name of that run, where there is a choice. */
@@ -36,7 +42,8 @@ function followedRun() {
 }
 
 function runsToFollow() {
-  if (!severalRuns() || !run().has.steps || onlyField(scope(), "source")) return [];
+  if (!severalRuns() || onlyField(scope(), "source")) return [];
+  if (!run().has.steps && !isRunByRun()) return [];
   return shownRuns().flatMap(({ name, rollouts }) => (rollouts ? [name] : []));
 }
 

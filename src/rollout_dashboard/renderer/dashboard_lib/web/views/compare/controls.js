@@ -4,7 +4,7 @@ import { can, follow, run } from "../../api.js";
 import { h, refillIfChanged } from "../../dom.js";
 import { button, select } from "../../parts.js";
 import { phrase } from "../../query.js";
-import { shownOnly, shownRuns } from "../../runs.js";
+import { severalRuns, shownOnly, shownRuns } from "../../runs.js";
 import { go, state } from "../../state.js";
 
 /** @import { Comparison } from "./types.js" */
@@ -15,7 +15,10 @@ const OWN = "\0own";
 /** Labels of rollouts, and flags that only restate the score or the log. */
 const NOT_COMPARED = new Set(["step", "advantage", "is:abandoned", "is:starred", "is:noted"]);
 
+/** Null when only hidden runs could be compared: a published site has no pairs within one run. */
 export function question() {
+  const isOneLeft = severalRuns() && shownRuns().length === 1;
+  if (isOneLeft && !can.customQueries && !state().a && !state().b) return null;
   const { of, by, on, steps, limit = TASKS_AT_ONCE } = state();
   return { writing: 0, limit, ...askedSides(), of, by, on, steps };
 }

@@ -2,7 +2,7 @@
 
 import { can, follow, run } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { count, percent, plural } from "../../format.js";
+import { count, isPromptHash, percent, plural } from "../../format.js";
 import { failure, link, section, select } from "../../parts.js";
 import { go, state, toRollouts } from "../../state.js";
 import { table } from "../../table.js";
@@ -53,7 +53,6 @@ export function breakdownSection({ breakdown }, columns) {
  */
 function partsTable(column, rows) {
   const range = marks.aroundZero(rows.flatMap((part) => part.interval ?? part.difference));
-  const name = (/** @type {Part} */ { value }) => (value === null ? "none" : `${value}`);
   /** @param {Part} part */
   const difference = ({ difference: value, interval, is_clear: isClear }) => {
     const color = marks.outcomeColor(!isClear ? "unclear" : value > 0 ? "higher" : "lower");
@@ -71,8 +70,13 @@ function partsTable(column, rows) {
     columns: [
       {
         title: column,
-        cell: (part) => (part.query ? link(toRollouts(part.query), name(part)) : name(part)),
-        sort: name,
+        cell: (part) =>
+          h(
+            "span.part-name",
+            { title: partName(part) },
+            part.query ? link(toRollouts(part.query), partName(part)) : partName(part),
+          ),
+        sort: partName,
       },
       { title: "Tasks", numeric: true, cell: (p) => count(p.tasks), sort: (p) => p.tasks },
       { title: "A", numeric: true, cell: (p) => marks.figure(p.a), sort: (p) => p.a },
@@ -81,6 +85,12 @@ function partsTable(column, rows) {
       ...(rows.some((part) => part.contribution !== null) ? [CONTRIBUTION] : []),
     ],
   });
+}
+
+/** @param {Part} part */
+function partName({ value, prompt }) {
+  if (!prompt) return value === null ? "none" : `${value}`;
+  return isPromptHash(`${value}`) ? prompt : `${value}: ${prompt}`;
 }
 
 /** @param {Comparison} found */

@@ -40,6 +40,7 @@
 /**
  * @typedef {Figures & Record<"tasks" | "a" | "b", number> & {
  *   value: unknown,
+ *   prompt?: string,
  *   query: string | null,
  *   contribution: number | null,
  *   is_clear: boolean,
