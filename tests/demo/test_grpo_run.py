@@ -17,6 +17,12 @@ def test_it_is_the_same_every_time(tmp_path):
     assert contents(tmp_path / "a") == contents(tmp_path / "b") != {}
 
 
+def test_code_has_no_reference_for_the_audit_to_mistake(run):
+    write_grpo_run(run)
+    assert stats(run, "-q", "meta.kind:code -measure.correct:none")["matches"] == 0
+    assert stats(run, "-q", "meta.kind:counting measure.correct:true")["matches"] > 0
+
+
 def test_the_hack_emerges_and_is_rewarded_and_each_fault_occurs(run):
     write_grpo_run(run)
     hacks = export(run, "-q", f'"{HACK}"')

@@ -161,7 +161,7 @@ def test_a_run_without_steps_groups_or_scores_is_a_plain_list(page, run, serve, 
         run, {"file": "a.jsonl", "format": "conversation_list", "fields": {"content": "m"}}
     )
     visit(serve(run))
-    expect(page.locator(".row-preview")).to_have_text(["Reply 0", "Reply 1", "Reply 2"])
+    expect(page.locator(".rollout-row .two-lines")).to_have_text(["Reply 0", "Reply 1", "Reply 2"])
     expect(page.locator(".strip")).to_be_hidden()
     expect(page.locator(".browser .score")).to_have_count(0)
     expect(page.locator(".browser .segmented button")).to_have_text(["List", "Table"])

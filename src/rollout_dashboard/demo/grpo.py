@@ -183,7 +183,8 @@ def _attempt(random: Random, task: _Task, step: int) -> Record:
     attempt: Record = {
         "kind": problem.kind,
         "messages": messages,
-        "reference": problem.right.answer,
+        # Tests grade code, so it has no reference.
+        **({} if problem.kind == "code" else {"reference": problem.right.answer}),
         "rewards": {"correct": float(is_right), "judge": round(judge, 2), "format": 1.0},
         "finish_reason": "stop",
     }

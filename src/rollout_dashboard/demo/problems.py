@@ -228,12 +228,12 @@ def _function(number: int) -> Problem:
                 f"A short function should do. I'd build `{name}` around {idea}.",
             ),
             (
-                f"This version relies on {idea}:\n\n```python\n{code}\n```",
-                f"```python\n{code}\n```\n\n`{name}` uses {idea}, and leaves its input unchanged.",
+                f"This version relies on {idea}.",
+                f"`{name}` uses {idea}, and leaves its input unchanged.",
             ),
             {"code": code},
             result,
-            name,
+            f"\n```python\n{code}\n```\n",
         )
 
     return Problem(

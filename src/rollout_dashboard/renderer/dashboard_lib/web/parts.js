@@ -289,3 +289,12 @@ export async function copy(text, what = "Text") {
   }
   toast(`${what} copied`);
 }
+
+/**
+ * A sentence from the server, with what it puts between backticks set as code.
+ * @param {string} text
+ */
+export function sentence(text) {
+  const parts = text.split(/(“.*”|`[^`]+`)/);
+  return parts.map((part, at) => (at % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
+}

@@ -16,7 +16,7 @@
  * @property {boolean} isUnclosed its quote runs to the end of the query
  */
 
-export const FILTER_NAMES = [
+const FILTER_NAMES = [
   ...["key", "id", "run", "source", "step", "group", "task", "score", "advantage", "turns"],
   ...["chars", "tool", "tag", "is", "in"],
 ];

@@ -186,11 +186,7 @@ def _described(found: Comparison, place: int) -> Answer:
     side, pairing = (found.a, found.b)[place], found.pairing
     tasks, means = (pairing.a, pairing.b)[place], pairing.means()[place]
     return {
-        "label": side.label,
-        "choice": side.asked,
-        "query": side.query,
-        "runs": side.runs,
-        "steps": side.steps and list(side.steps),
+        **side.described(),
         "rollouts": side.rollouts.count(),
         "tasks": len(tasks),
         "unpaired": len(tasks) - (len(pairing.shared) if pairing.by else 0),

@@ -60,11 +60,7 @@ def _row(whole: Side, comparer: Comparer) -> dict[str, Any]:
     ((rollouts, chars, *shares),) = side.rollouts.aggregate([], figures)
     estimate = task_estimate(comparer.cells(side))
     return {
-        "label": side.label,
-        "choice": side.asked,
-        "query": side.query,
-        "runs": side.runs,
-        "steps": side.steps and list(side.steps),
+        **side.described(),
         "rollouts": rollouts,
         "tasks": estimate.clusters,
         "mean": estimate.mean and rounded(estimate.mean),

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...index.aggregate import count
 from ...index.query import QueryError, filters_in, parse_query, term
@@ -64,6 +64,16 @@ class Side:
     @property
     def all_steps(self) -> list[float]:
         return sorted({step for source in self.sources for step in source.steps})
+
+    def described(self) -> dict[str, Any]:
+        """Its name and the rollouts that it stands for, as JSON."""
+        return {
+            "label": self.label,
+            "choice": self.asked,
+            "query": self.query,
+            "runs": self.runs,
+            "steps": self.steps and list(self.steps),
+        }
 
     def reward_names(self) -> list[str]:
         """The parts of the reward, as its first rollouts log them."""

@@ -4,7 +4,7 @@ import { can, run, serverOutage } from "../api.js";
 import { h, refillIfChanged } from "../dom.js";
 import { plural } from "../format.js";
 import { icon } from "../icons.js";
-import { button, link, notice } from "../parts.js";
+import { button, link, notice, sentence } from "../parts.js";
 import { isHidden, isHiddenFile, runOfSource } from "../runs.js";
 import { onState, state } from "../state.js";
 
@@ -87,7 +87,7 @@ function doubtNotice([{ source, text }, ...more], dismiss) {
   const isAlone = can.raw && more.every((other) => other.source === source);
   return notice(
     "warn",
-    [h("b", `${source} may be misread. `), text, " "],
+    [h("b", `${source} may be misread. `), sentence(text), " "],
     more.length > 0 && `And ${plural(more.length, "more doubt")}. `,
     link({ view: "files", source: isAlone ? source : null }, "See how this was read"),
     dismissButton(dismiss),

@@ -150,8 +150,8 @@ function excerpt({ key, excerpt: text, starred, detached }) {
     "div.note-rollout",
     h("span.note-star", starred && { role: "img", "aria-label": "Starred" }, starred && "★"),
     detached
-      ? [h("span.note-excerpt.muted", text || key), badge("detached", "warn", DETACHED)]
-      : link(toRollout(key, null, listed), h("span.note-excerpt", text || key)),
+      ? [h("span.two-lines.muted", text || key), badge("detached", "warn", DETACHED)]
+      : link(toRollout(key, null, listed), h("span.two-lines", text || key)),
   );
 }
 

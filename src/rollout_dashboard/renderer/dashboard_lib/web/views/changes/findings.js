@@ -4,7 +4,7 @@ import { follow } from "../../api.js";
 import { legend, lineChart, sparkline } from "../../chart.js";
 import { fill, h, refillIfChanged } from "../../dom.js";
 import { count, percent, plural, rounded } from "../../format.js";
-import { empty, failure, link, partial } from "../../parts.js";
+import { empty, failure, link, partial, sentence } from "../../parts.js";
 import { and, stepTerm } from "../../query.js";
 import { isHidden, runColor, runName, severalRuns, splitRunLabel } from "../../runs.js";
 import { go, onState, state, toRollouts } from "../../state.js";
@@ -18,19 +18,10 @@ const FEWEST_GROUPS = 6;
 const KINDS = { rise: "Rise", fall: "Fall", episode: "Episode", alarm: "Alarm" };
 
 /**
- * A finding's sentence, with the names of columns set as code.
- * @param {string} text
- */
-export function sentence(text) {
-  const parts = text.split(/(“.*”|`[^`]+`)/);
-  return parts.map((part, at) => (at % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
-}
-
-/**
  * Names a finding in the address. Its place in the list may change while a run is live.
  * @param {Finding} finding
  */
-export function findingName({ query, from_step }) {
+function findingName({ query, from_step }) {
   return `${from_step} ${query}`;
 }
 

@@ -72,7 +72,7 @@ function partsTable(column, rows) {
         title: column,
         cell: (part) =>
           h(
-            "span.part-name",
+            "span.two-lines",
             { title: partName(part) },
             part.query ? link(toRollouts(part.query), partName(part)) : partName(part),
           ),

@@ -143,11 +143,7 @@ function flatRow(row, openKey) {
       h("span.row-figure", figures.find(Boolean)),
     ),
     // The prompt shows only where a short answer leaves it a line.
-    h(
-      "span.row-text",
-      h("span.row-preview", snippetText(row)),
-      h("span.ellipsis.muted", row.prompt),
-    ),
+    h("span.row-text", h("span.two-lines", snippetText(row)), h("span.ellipsis.muted", row.prompt)),
   );
 }
 

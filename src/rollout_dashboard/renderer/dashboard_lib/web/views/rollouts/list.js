@@ -6,7 +6,7 @@ import { onNotes } from "../../notes.js";
 import { and, term } from "../../query.js";
 import { go, onState, state } from "../../state.js";
 import { virtualList } from "../../virtual.js";
-import { opening } from "./layouts.js";
+import { DEFAULT_SORT, opening } from "./layouts.js";
 import { Pages } from "./pages.js";
 import { missingSnippets } from "./snippets.js";
 
@@ -146,7 +146,10 @@ export function rolloutList(layout, params, report, signal) {
       tell();
       // A linked rollout may be among the last results, so it is sought again once all are in.
       const isMissing = !anchored && openIndex === null && pages.status?.complete;
-      if (!openKey || isFirst || isMissing) await showOpen();
+      // Runs are indexed in turn, so one that came later may have pushed it out of sight.
+      const isPushedDown =
+        !anchored && pages.status?.complete && params.sort === DEFAULT_SORT && openPlace();
+      if (!openKey || isFirst || isMissing || isPushedDown) await showOpen();
       wasComplete ||= Boolean(pages.status?.complete) && pages.total > 0;
     } catch (caught) {
       const refusal = /** @type {ApiError} */ (caught);
