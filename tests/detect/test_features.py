@@ -67,6 +67,18 @@ CASES = {
     "score_not_quality": (lambda n: answered(n, v=n / 50), ("score", None)),
     "score_advantage": (rewarded, ("score", "b")),
     "score_reference": (checked, ("score", "v")),
+    "score_is_match": (
+        lambda n: answered(n, gold=str(n), guess=str(n + n % 3), tf=n % 3 == 0),
+        ("score", "tf"),
+    ),
+    "score_missing": (
+        lambda n: answered(n) if n else {"lr": 0.1, "r": 0.9},
+        ("score", None),
+    ),
+    "text_described": (
+        lambda n: {"prompt": ask(n), "generation_model": f"m-{n % 2}", "answer": say(n)},
+        ("content_completion", "answer"),
+    ),
     "step_other": (lambda n: answered(n, level=n // 12), ("step", None)),
     "step_disordered": (lambda n: answered(n, round=n * 2 % 3, reward=1), ("step", None)),
     "converts_badly": (

@@ -14,15 +14,17 @@ from ..renderer.dashboard_lib.files.text_log.cleaning import cleaned, decoded
 from ..renderer.dashboard_lib.files.text_log.split import split_of
 from .examine import Verdict
 from .families import split_extension, without_slots
-from .names import Role, words
+from .names import Role, vocabulary, words
 from .readings import LITTLE_EVIDENCE, Reading
 from .sample import opening_of, passages_in, size_of, spread
 from .signals import THRESHOLD, is_named_like_a_dataset, total
 
 _TEXTS_COMPARED = 8
 _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
+_SHORTEST_CONTAINED = 60
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
 _MOST_COMPARED = 200
+_REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
 _LONGEST_WRITE_UP = _OPENING = 64 << 10
 
 Entry = tuple[Verdict, Reading]
@@ -38,6 +40,7 @@ def settle(root: Path, verdicts: list[Verdict]) -> None:
     _drop_printed_copies(entries[:_MOST_COMPARED])
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
+    _drop_reports(verdicts)
     _drop_lone_texts(root, verdicts)
     _doubt_unread_twins(root, verdicts)
     readings = [reading for verdict in verdicts for reading in verdict.readings]
@@ -133,6 +136,8 @@ def _drop_copies(root: Path, entries: list[Entry]) -> None:
                 is_copy |= sum(text in sets[other] for text in probes[1]) * 2 >= len(probes[1])
             if not is_copy and is_small and _is_excerpt_like(entry, entries[other]):
                 is_copy = all(_is_written_in(t, contents(entries[other][0])) for t in probes[0])
+            if not is_copy and _is_counterpart(entry, entries[other]):
+                is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
             if is_copy:
                 dropped.add(number)
                 reason = f"repeats the rollouts of {entries[other][0].family.shown}"
@@ -195,6 +200,24 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
     """Worth a search through the other's bytes."""
     return copy[0].sample.is_whole and len(original[1].outputs) < _size(original)
+
+
+def _is_counterpart(copy: Entry, original: Entry) -> bool:
+    """As many rollouts under other fields, as before and after grading. Two models share theirs."""
+    is_as_long = abs(_size(copy) - _size(original)) <= 0.1 * _size(original)
+    keys = copy[0].sample.keys, original[0].sample.keys
+    return is_as_long and all(keys) and keys[0] != keys[1]
+
+
+def _mostly_shared(texts: list[str], others: list[str]) -> bool:
+    """Whether another source has these texts, perhaps with more or less of their prompts."""
+    long = [other for other in others if len(other) > _SHORTEST_CONTAINED]
+    found = [
+        any(text in other or other in text for other in long)
+        for text in texts
+        if len(text) > _SHORTEST_CONTAINED
+    ]
+    return len(found) > 2 and sum(found) > 0.6 * len(found)
 
 
 def _is_written_in(text: str, contents: str) -> bool:
@@ -260,6 +283,12 @@ def _drop_side_files(verdicts: list[Verdict]) -> None:
         others = (other for other in sources if other[0] is not verdict and other[0].readings)
         if other := next((o for o in others if relation((verdict, reading), o)), None):
             _drop(verdict, reading, f"the {what} of {other[0].family.shown}", is_copy=False)
+            is_as_sure = reading.signals[0].points >= other[1].signals[0].points
+            if is_as_sure and not is_named_like_a_dataset(verdict.family.files[0]):
+                doubt = (
+                    f"Took {verdict.family.shown} as its input, but a model may have written it."
+                )
+                other[1].add_doubt(0.6, doubt)
         elif not is_labelled and _is_dataset_beside_outputs(verdict, verdicts):
             if "dataset" in words(verdict.family.stem):
                 _drop(verdict, reading, "a dataset, beside the run's outputs", is_copy=False)
@@ -271,6 +300,26 @@ def _is_dataset_beside_outputs(verdict: Verdict, verdicts: list[Verdict]) -> boo
     others = (v for v in verdicts if v.readings and v.sample.keys != verdict.sample.keys)
     has_outputs = any(not is_named_like_a_dataset(v.family.files[0]) for v in others)
     return has_outputs and is_named_like_a_dataset(verdict.family.files[0])
+
+
+def _drop_reports(verdicts: list[Verdict]) -> None:
+    """A few unscored passages in a report are about the run's rollouts, and not among them."""
+
+    def is_report(verdict: Verdict) -> bool:
+        is_plain = all(
+            reading.entry["format"] != "conversation_list"
+            and "score" not in reading.entry.get("fields", {})
+            and (reading.doubts or reading.signals[0].points < THRESHOLD)
+            for reading in verdict.readings
+        )
+        is_named = bool(_REPORTS.intersection(words(verdict.family.template)))
+        return is_named and is_plain and verdict.sample.is_one_document and verdict.rollouts < 20
+
+    sources = [verdict for verdict in verdicts if verdict.readings]
+    reports = [verdict for verdict in sources if not verdict.framework and is_report(verdict)]
+    for verdict in reports if len(reports) < len(sources) else ():
+        for reading in verdict.readings:
+            _drop(verdict, reading, "a report, beside the run's outputs", is_copy=False)
 
 
 def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:

@@ -170,7 +170,7 @@ def role_of(name: str) -> Role:
 
 def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
     """Names that mean something other than their last word."""
-    if parts == ("answer", "key"):
+    if parts in (("answer", "key"), ("right", "answer")):
         return Role.REFERENCE
     if len(parts) == 2 and parts[0] in ("generated", "predicted", "pred") and parts[1] in _WRITTEN:
         return Role.AMBIGUOUS if parts[0] == "generated" else Role.PREDICTION

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from ..names import ARM_WORDS, OUTPUT_ROLES, Role, names_a_model, names_an_arm, vocabulary
 from .candidates import Candidate
 from .choices import Rows
@@ -14,6 +16,7 @@ _MOST_ARMS = 8
 _ARM_NAMES = ARM_WORDS | {"a", "b", "without"}
 _VERSIONS_OF_ONE_TEXT = vocabulary(
     "raw full clean cleaned text str decoded with without formatted processed postprocessed only"
+    " norm"
 )
 _MARKUP = vocabulary("token tag special prompt input think thinking")
 
@@ -73,6 +76,13 @@ def _names_a_score(rows: Rows, text: Column) -> bool:
     return any(name_sureness(column, own) > 0.66 and holds_scores(column) for column in named)
 
 
+def _extends(whole: Column, part: Column) -> bool:
+    """Whether one text is the other with something added, such as a prefill."""
+    pairs = [(whole.cells.get(cell), text) for cell, text in islice(part.cells.items(), 16)]
+    inside = sum(type(a) is type(b) is str and len(b) > 40 and b.strip() in a for a, b in pairs)
+    return inside > 0.9 * len(pairs)
+
+
 def _is_peer(best: Candidate, text: Text) -> bool:
     ours = best.rows.text
     output, column = ours.column, text.column
@@ -97,6 +107,8 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     if ours.shape is Shape.TURNS or (column.levels != output.levels and not column.is_prose):
         return False
     if column in ours.holders or output in text.holders or best.rows.column_equals(column):
+        return False
+    if _extends(column, output) or _extends(output, column):
         return False
     if all(names_a_model(c.name) or names_an_arm(c.name) for c in (column, output)):
         return True

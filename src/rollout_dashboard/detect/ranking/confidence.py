@@ -11,7 +11,7 @@ from ..names import OUTPUT_ROLES, Role
 from .candidates import ROLES, Candidate
 from .choices import Choice
 from .prompts import explanations
-from .scores import holds_scores, name_sureness
+from .scores import holds_scores, is_request_status, name_sureness
 from .texts import Shape
 
 _NOUNS = {
@@ -84,6 +84,7 @@ def unmatched(best: Candidate) -> Iterator[str]:
         if score := next(scores, None):
             yield f"The values in {score.dotted!r} could not be matched to the answers."
         flags = (c for c in rows.near if c.mostly(bool) and c.varies and name_sureness(c) >= 0)
+        flags = (c for c in flags if not is_request_status(rows, c))
         if flag := next((c for c in flags if c.place > rows.text.column.place), None):
             yield f"Nothing was taken as the score, but it may be {flag.dotted!r}."
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)

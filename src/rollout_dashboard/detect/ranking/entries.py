@@ -33,9 +33,21 @@ def entry_of(candidate: Candidate, *, is_streamed: bool) -> tuple[dict[str, Any]
     elif where := _where(candidate):
         entry["where"] = where
     entry["fields"] = {name: spelled(spec, prefix) for name, spec in fields.items()}
-    if isinstance(spec := entry["fields"].get("content_completion"), str) and _has_gaps(candidate):
-        entry["fields"]["content_completion"] = f"{spec}|$empty"
+    if isinstance(spec := entry["fields"].get("content_completion"), str):
+        if unparsed := _unparsed(candidate, prefix):
+            entry["fields"]["content_completion"] = f"{spec}|{unparsed}"
+        elif _has_gaps(candidate):
+            entry["fields"]["content_completion"] = f"{spec}|$empty"
     return entry, prefix
+
+
+def _unparsed(candidate: Candidate, prefix: Path) -> str | None:
+    """The object around the model's text, if it is text itself wherever parsing failed."""
+    output = candidate.rows.text.column
+    holder = candidate.rows.columns.get(output.path[:-1])
+    if not holder or holder.levels != output.levels or len(holder.path) <= len(prefix):
+        return None
+    return str(spelled(holder.path, prefix)) if holder.texts and not holder.is_text else None
 
 
 def _has_gaps(candidate: Candidate) -> bool:

@@ -86,7 +86,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
         named = [word for word in reversed(column.words) if word in PROMPT_WORDS]
         word = (named or [w for w in PROMPT_WORDS if w in column.path_words] or ["context"])[0]
         is_label = describes_its_head(column.name) and column.length < 40
-        if (word in LOOSE_PROMPT_WORDS or is_label) and not column.is_prose:
+        if (word in LOOSE_PROMPT_WORDS or is_label) and not column.is_prose and column.length < 500:
             return {}
         evidence["prompt_named"] = 0.3 if is_label else 0.7 if word in LOOSE_PROMPT_WORDS else 1
         evidence["prompt_first"] *= 0.4 if not is_label else 1

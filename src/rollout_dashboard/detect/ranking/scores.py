@@ -9,7 +9,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.values import TOTAL_KEYS, to_number, to_score
-from ..names import Role, role_of, vocabulary, words
+from ..names import REFERENCE_WORDS, Role, describes_its_head, role_of, vocabulary, words
 from .choices import Choice, Groups, Rows, share_varying, shortlist, spec_of
 from .columns import Column
 from .texts import Shape
@@ -22,7 +22,7 @@ _NAMES = {
         (1.3, "total_reward reward_total final_reward episode_reward"),
         (1.15, "reward"),
         (1.0, "total_score final_score overall_score score episode_return return"),
-        (0.85, "is_correct correct passed success resolved solved won"),
+        (0.85, "is_correct correct passed success resolved solved won follow_all_instruction"),
         (0.7, "accuracy acc exact_match em pass correctness f_1 grade rating quality r rew win"),
     )
     for place, name in enumerate(text.split())
@@ -30,10 +30,15 @@ _NAMES = {
 _WORDS = vocabulary(
     "reward score correct correctness passed pass success successful resolved solved accuracy acc"
     " match grade graded rating bleu rouge chrf won em hit matched verified"
-    " jailbroken jailbreak iscorrect"
+    " jailbroken jailbreak iscorrect equiv equivalent meteor bertscore bleurt comet iou ndcg mrr"
 )
+# What a judge rates. Such a field may as well describe the prompt, so it is only a guess.
+_QUALITIES = vocabulary("aligned alignment helpfulness harmlessness faithfulness honesty")
 _COUNTED = vocabulary("correct passed pass solved success successful resolved matched")
 _VERDICTS = vocabulary("result verdict outcome judgment judgement judge evaluation eval")
+_SAID_OF_ANSWERS = vocabulary("correct incorrect pass fail")
+_MEANS = vocabulary("rate mean avg average")
+_LOOSE_REFERENCES = vocabulary("target label ref reference")
 _TOTALS = vocabulary("total overall final sum combined")
 _OTHER = vocabulary(
     "time timestamp tstamp ts duration latency elapsed second sec ms cost price token len length"
@@ -75,6 +80,8 @@ def score_choices(rows: Rows, qualifier: frozenset[str] = frozenset()) -> list[C
         _add_parts(choice, [part for part in parts if part is not choice])
     found += _sum_of_parts(parts) + list(_sum_of_turns(rows)) + list(_shares(rows, found))
     reference = reference_of(rows)
+    for choice in found if not any(c.evidence["score_named"] > 0.66 for c in found) else ():
+        choice.evidence["score_is_match"] = _is_match(rows, choice, reference)
     best = shortlist(found, 6)[:-1]
     for choice in best:
         choice.evidence |= _content_evidence(rows, choice, reference)
@@ -130,13 +137,22 @@ def reference_of(rows: Rows) -> Column | None:
     found = [
         column
         for column in rows.near
-        if column.role is Role.REFERENCE or column.phrase in ("answer", "solution")
-        if role_of(column.name) is not Role.UNKNOWN
+        if _is_named_as_reference(column) or column.phrase in ("answer", "solution")
+        if role_of(column.name) is not Role.UNKNOWN and not _MEANS.intersection(column.words)
         if column.mostly(str, int, float) and not column.mostly(bool) and len(column.path) < 4
         if not {"correct", "response", "shot", "reward"} & set(column.words)
         or "answer" in column.words
     ]
     return min(found, key=lambda c: (c.role is not Role.REFERENCE, c.length), default=None)
+
+
+def _is_named_as_reference(column: Column) -> bool:
+    """`target_answer` and `gold_year` are, but not `target_aspect` or `timeout_label`."""
+    named = REFERENCE_WORDS.intersection(column.words)
+    if column.role is not Role.REFERENCE or not named or named - _LOOSE_REFERENCES:
+        return column.role is Role.REFERENCE
+    is_qualified = column.words[-1] == "label" and len(column.words) > 1
+    return not is_qualified and (column.words[-1] in named or not describes_its_head(column.name))
 
 
 def holds_scores(column: Column) -> bool:
@@ -172,6 +188,8 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
         return _NAMES["score"]
     if _is_listed_part(column) and not present & (_OTHER - _UNITS):
         return 0.5  # a part, as in `rewards.format[]`
+    if name in ("avg_score", "mean_score", "average_score"):
+        return 0.25  # of several judges' ratings, or else of a batch
     is_headed = own[-1:] in (["reward"], ["score"], ["correct"])
     if present & (_OTHER - _UNITS if is_headed else _OTHER) or name == "max_score":
         return -1
@@ -179,11 +197,13 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
         sureness = 0.5 + 0.14 * ("reward" in present) + 0.02 * bool(present & {"score", "correct"})
         is_minor = bool(present & (_DERIVED_FORMS | {"format"}))
         return sureness + 0.3 * bool(present & _TOTALS) - 0.15 * is_minor
+    if name in _QUALITIES and (column.is_numeric or column.mostly(bool)):
+        return 0.3
     is_word = column.mostly(str) and not column.is_numeric
     if is_word and any(len(text) == 1 for text in column.texts):
         return -1  # a multiple-choice answer such as C
     is_verdict = bool(_VERDICTS.intersection(own[-1:])) and (is_word or column.mostly(bool))
-    says_correct = is_word and any(t.lower() in ("correct", "incorrect") for t in column.texts)
+    says_correct = is_word and any(t.lower() in _SAID_OF_ANSWERS for t in column.texts)
     is_verdict |= own[-1:] == ["valid"] and column.mostly(bool) and column.varies
     is_label = name in ("label", "status") and column.varies and (is_word or column.mostly(bool))
     return 0.45 if is_verdict or says_correct or is_label else 0
@@ -192,7 +212,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
 def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
     values = list(map(to_score, rows.values(column)))
     numbers = [value for value in values if value is not None]
-    sureness = name_sureness(column, qualifier)
+    sureness = max(name_sureness(column, own) for own in (qualifier, _own_words(rows, column)))
     is_float = any(isinstance(v, (float, str)) and "." in str(v) for v in column.values[:40])
     varies = len(set(numbers)) > 1
     is_fraction = varies and max(map(abs, numbers)) <= 1
@@ -208,8 +228,10 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
         "score_odd_range": column.phrase == "score"
         and varies
         and (max(numbers) < 0 or max(numbers) > 100),
+        "score_missing": bool(column.values) and not numbers and not column.levels,
+        "score_summarised": not sureness and varies and _is_summarised(rows, column),
         "score_shared": _is_shared(rows, column),
-        "score_request_status": _is_request_status(rows, column, values),
+        "score_request_status": is_request_status(rows, column),
     }
     label, note = repr(column.dotted), ""
     if column.mostly(dict) and not any(key in column.first_object for key in TOTAL_KEYS):
@@ -217,6 +239,22 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
     elif sureness < 0.66:
         note = f"Guessed that {label} is the score."
     return Choice({"score": spec_of(column)}, label, values, evidence, column, note)
+
+
+def _own_words(rows: Rows, column: Column) -> frozenset[str]:
+    """What qualifies both the text and a column: `best_reward` is the score of `best_response`."""
+    qualifiers = rows.text.column.words[:-1]
+    return frozenset(qualifiers if column.words[:-1] == qualifiers else ())
+
+
+def _is_summarised(rows: Rows, column: Column) -> bool:
+    """Whether the object that holds the rollouts has its mean, as `refusal_rate` of `refusal`."""
+    own = set(column.words) - {"is"}
+    outer = (other for other in rows.near if len(other.levels) < len(column.levels))
+    return any(
+        other.is_numeric and own < (named := set(other.words)) and named - own <= _MEANS
+        for other in outer
+    )
 
 
 def _is_count(column: Column, numbers: list[float]) -> bool:
@@ -269,11 +307,11 @@ def _is_shared(rows: Rows, column: Column) -> bool:
     return any(size > 1 for level in below for size in rows.columns.sizes(level).values())
 
 
-def _is_request_status(rows: Rows, column: Column, values: Numbers) -> bool:
+def is_request_status(rows: Rows, column: Column) -> bool:
     """Whether a `success` holds exactly where there is an answer."""
     if column.phrase not in ("success", "status") or rows.text.shape is not Shape.COMPLETION:
         return False
-    texts = rows.values(rows.text.column)
+    texts, values = rows.values(rows.text.column), map(to_score, rows.values(column))
     return not any(text for text, value in zip(texts, values, strict=True) if value != 1)
 
 
@@ -342,6 +380,19 @@ def _sum_of_turns(rows: Rows) -> Iterator[Choice]:
             )
             evidence: Evidence = {"score": 1, "score_named": 0.5}
             yield Choice({"score": path}, f"the sum of {column.dotted!r}", (), evidence, None, note)
+
+
+def _is_match(rows: Rows, score: Choice, reference: Column | None) -> bool:
+    """Whether a verdict with no telling name says if some short field equals the reference."""
+    if reference is None or score.evidence["score_named"] or set(score.values) != {0, 1}:
+        return False
+    answers = rows.labels(reference)
+    short = (c for c in rows.scalars if c.length < 40 and c not in (reference, score.column))
+    for column in [rows.text.column, *short] if len(answers) > 8 else ():
+        equal = [float(a == b) for a, b in zip(rows.labels(column), answers, strict=True)]
+        if _correlation(equal, [value or 0 for value in score.values]) > 0.85:
+            return True
+    return False
 
 
 def _content_evidence(rows: Rows, score: Choice, reference: Column | None) -> Evidence:

@@ -34,7 +34,7 @@ _COUNTS = vocabulary("steps iterations epochs updates rounds episodes")
 _OTHER = vocabulary(
     "id idx index seed level trial attempt repeat rep sample num n count len length token size k"
     " shot difficulty year layer rank fold run version group problem question task turn depth max"
-    " episode total score reward answer label time timestamp temperature"
+    " episode total score reward answer label time timestamp temperature summary stat metric usage"
 )
 
 
@@ -80,7 +80,8 @@ def _from_column(rows: Rows, column: Column) -> Choice:
     known = [(file, v) for file, v in zip(rows.files, values, strict=True) if v is not None]
     moves = [b - a for (file, a), (other, b) in pairwise(known) if file == other and a != b]
     falls = sum(move < 0 for move in moves)
-    is_other = bool(_OTHER & set(column.words)) or name.lower() in _COUNTS
+    named = column.path_words if len(column.names) > len(column.levels) + 1 else set(column.words)
+    is_other = bool(_OTHER & named) or name.lower() in _COUNTS
     distinct = len({value for _, value in known})
     evidence: Evidence = {
         "step": 1,

@@ -124,7 +124,7 @@ def is_keyed_by_id(value: dict[Any, Any]) -> bool:
     numbered = sum(bool(_LOOKS_LIKE_AN_ID.search(key)) for key in keys) >= 0.8 * len(keys)
     roles = {role_of(key) for key in keys}
     shapes = [_shape(item) for item in items]
-    if "chosen" in keys or "rejected" in keys:
+    if "chosen" in keys or "rejected" in keys or (not numbered and _is_data_frame(items, shapes)):
         return False
     are_tables = len(set(shapes)) == 1 and len(shapes[0]) > 1 and isinstance(items[0], list)
     if is_conversation(items[0]):  # one for each player, unless they are the parts of an exchange
@@ -144,6 +144,12 @@ def is_keyed_by_id(value: dict[Any, Any]) -> bool:
     usual = max(shapes, key=shapes.count)
     alike = sum(len(shape & usual) * 2 > len(shape | usual) for shape in shapes)
     return alike >= 0.75 * len(shapes) or (numbered and all(shapes))
+
+
+def _is_data_frame(items: list[Any], shapes: list[frozenset[str]]) -> bool:
+    """As pandas writes one by default: each column maps a row's number to its value."""
+    are_rows = len(set(shapes)) == 1 and len(shapes[0]) > 1 and all(map(str.isdecimal, shapes[0]))
+    return are_rows and len({type(next(iter(item.values()))) for item in items}) > 1
 
 
 def are_prompts(keys: list[Any]) -> bool:

@@ -32,6 +32,7 @@ _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _MODEL_MARKERS = re.compile(r"</think>|</answer>|</reasoning>|\\boxed\{|<\|\w*(end|eot)\w*\|>|</s>")
+_MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
 _FILE_PATH = re.compile(r"[\w./-]*/[\w.-]+\.[a-z]\w{1,5}")
 _NAME_FEATURES = {
     Role.RESPONSE: "text_response",
@@ -81,6 +82,8 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     may_be_output = column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     if column.texts and all(map(_FILE_PATH.fullmatch, column.texts[:8])):
         return
+    if _holds_measurements(column):
+        return
     is_unanswered = column.role is Role.RESPONSE and set(map(type, column.cells.values())) == {
         NoneType
     }
@@ -95,6 +98,13 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     yield Text(Shape.COMPLETION, column, dict(evidence))
     if column.levels and column.levels[-1][-1] is Wild.ITEMS and len(column.levels[-1]) > 1:
         yield Text(Shape.TURNS, column, evidence | _turn_evidence(columns, column))
+
+
+def _holds_measurements(column: Column) -> bool:
+    """Fractions to many places, such as a similarity to the answer, are not what a model wrote."""
+    some = column.values[:_CELLS_COMPARED]
+    precise = sum(bool(_MEASUREMENT.fullmatch(str(value))) for value in some if type(value) is str)
+    return precise * 2 > len(some) and len(column.words) > 1
 
 
 def _is_marked(column: Column) -> bool:
@@ -169,6 +179,8 @@ def _name_evidence(text: Text) -> Evidence:
     if role is Role.PREDICTION and "model" in text.column.words and text.column.length > 100:
         role = Role.RESPONSE  # `model_answer` is an extract only if it is short
     evidence: Evidence = {_NAME_FEATURES.get(role, "text_other"): 1}
+    is_label = not text.column.is_prose and len(set(text.column.texts)) * 2 < len(text.cells)
+    evidence["text_described"] = is_label and describes_its_head(text.column.name)
     if role in OUTPUT_ROLES:
         qualifiers = set(text.column.words[:-1])
         evidence["text_by_model"] = (

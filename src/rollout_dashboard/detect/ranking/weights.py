@@ -17,6 +17,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_by_model": (1.5, "a plain name, or one that mentions the model"),
     "text_rewrite": (3, "named as another field, rewritten"),
     "text_commentary": (-1.5, "named as reasoning, a comment or a source text"),
+    "text_described": (-4, "a label that describes a text, such as `response_type`"),
     "text_other": (-5, "named as something else"),
     # by its values
     "text_prose": (1.5, "prose"),
@@ -66,12 +67,15 @@ FEATURES: dict[str, tuple[float, str]] = {
     "score_not_quality": (-3, "only climbs, follows the text's length, or is an advantage"),
     "score_count": (-5, "named as a verdict, but holds counts"),
     "score_odd_range": (-2.5, "always negative or above 100, as a log probability or a vote count"),
+    "score_missing": (-8, "only in the records that have no text by the model"),
     "score_shared": (-8, "one value for many rollouts"),
     "score_has_total": (-3, "holds parts, and their total is stored beside them"),
     "score_request_status": (-8, "only says that the request went through"),
     "score_among_siblings": (1, "varies among siblings"),
     "score_advantage": (2, "the logged advantage follows it"),
     "score_reference": (2.5, "high where the text has the reference answer"),
+    "score_is_match": (5, "true just where the extracted answer equals the reference"),
+    "score_summarised": (2, "the file reports its mean"),
     # The step
     "step": (-2.5, "a step"),
     "step_named": (7, "named as a training step"),

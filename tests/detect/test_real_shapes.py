@@ -1,0 +1,126 @@
+"""Shapes met in public runs, with made-up text: what is a score, a reference, an arm or a copy."""
+
+import pytest
+
+from detect.runs import ask, asked, by_source, gold, ignored, rollouts, said, say, write_files
+from rollout_dashboard.detect.detector import detect
+
+NUMBERS = range(12)
+
+
+def essay(n):
+    return f"{say(n)} We then weigh crate {n} again, and write the total down twice."
+
+
+def rows(more):
+    return [{"prompt": ask(n), "response": essay(n)} | more(n) for n in NUMBERS]
+
+
+def sources(run, files):
+    return detect(write_files(run, files)).manifest["rollout_sources"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("follow_all_instructions", lambda n: n % 2 == 0),
+        ("avg_score", lambda n: n * 5 % 4 + 1),
+        ("aligned", lambda n: n * 7 % 10 * 10.5),
+        ("base_status", lambda n: ("pass", "fail")[n % 2]),
+    ],
+)
+def test_a_score_under_an_evaluations_own_name(run, name, value):
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {name: value(n)})})
+    assert source["fields"]["score"] == name
+
+
+def test_a_score_that_is_qualified_like_the_text_is_its_score(run):
+    found = [{"prompt": ask(n), "top_response": say(n), "top_reward": n % 3} for n in NUMBERS]
+    [source] = sources(run, {"out.jsonl": found})
+    assert source["fields"]["score"] == "top_reward"
+
+
+def test_a_flag_whose_rate_the_file_reports_is_the_score_with_a_doubt(run):
+    samples = rows(lambda n: {"is_long": n % 2 == 0, "is_refusal": n % 3 == 0})
+    [source] = sources(run, {"out.json": {"refusal_rate": 1 / 3, "samples": samples}})
+    assert source["fields"]["score"] == "is_refusal"
+    assert "as the score" in source["doubts"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_reference"),
+    [("target_aspect", False), ("timeout_label", False), ("right_answer", True), ("label", True)],
+)
+def test_what_is_named_as_a_reference(run, name, is_reference):
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {name: f"kind-{n}"})})
+    assert source["fields"].get("reference") == (name if is_reference else None)
+
+
+def test_a_count_in_a_summary_is_no_step(run):
+    found = [
+        {"prompt": ask(n), "responses": [say(n, k) for k in range(4)], "summary": {"kept": n // 6}}
+        for n in NUMBERS
+    ]
+    assert {r.step for r in rollouts(write_files(run, {"out.jsonl": found}))} == {None}
+
+
+def test_similarities_to_an_answer_are_no_text(run):
+    found = [{"question": ask(n), "similarity_to_answer": f"0.{n + 10}345"} for n in NUMBERS]
+    assert sources(run, {"results.csv": found}) == []
+
+
+def test_a_long_context_without_spaces_is_the_prompt(run):
+    found = [{"context": f"<wall>({n},4)" * 60, "completion": say(n)} for n in NUMBERS]
+    assert asked(rollouts(write_files(run, {"out.jsonl": found}))[1]) == "<wall>(1,4)" * 60
+
+
+def test_a_reply_with_and_without_its_prefill_is_one_rollout(run):
+    found = rows(lambda n: {"base_response": f"So: {essay(n)}", "tuned_response": essay(n)})
+    for row in found:
+        del row["response"]
+    assert len(rollouts(write_files(run, {"out.jsonl": found}))) == len(NUMBERS)
+
+
+def test_a_data_frame_with_many_columns(run):
+    found = rows(lambda n: {"reward": n % 2} | {f"probe_{name}": n for name in "abcdefg"})
+    frame = {name: {str(n): row[name] for n, row in enumerate(found)} for name in found[0]}
+    read = rollouts(write_files(run, {"frame.json": frame}))
+    assert [(asked(r), said(r), r.score) for r in read] == [
+        (ask(n), essay(n), n % 2) for n in NUMBERS
+    ]
+
+
+def test_a_reply_that_could_not_be_parsed_is_shown_as_written(run):
+    found = [
+        {"prompt": ask(n), "content": {"answer": say(n), "confidence": 90} if n % 4 else essay(n)}
+        for n in NUMBERS
+    ]
+    read = rollouts(write_files(run, {"predictions.jsonl": found}))
+    assert list(map(said, read)) == [say(n) if n % 4 else essay(n) for n in NUMBERS]
+
+
+def test_samples_that_a_graded_file_repeats_after_their_prompts_count_once(run):
+    samples = [{"task_id": n, "completion": essay(n)} for n in NUMBERS]
+    graded = [{"task_id": n, "solution": ask(n) + essay(n), "passed": n % 2} for n in NUMBERS]
+    write_files(run, {"samples.jsonl": samples, "graded.jsonl": graded})
+    assert [r.score for r in rollouts(run)] == [n % 2 for n in NUMBERS]
+    assert ignored(run) == {"samples.jsonl": "repeats the rollouts of graded.jsonl"}
+
+
+def test_answers_that_another_file_only_quotes_are_kept(run):
+    other = [{"prompt": ask(n), "earlier": essay(n), "completion": gold(n)} for n in NUMBERS]
+    write_files(run, {"first.jsonl": rows(lambda n: {"score": n % 2}), "second.jsonl": other})
+    assert [said(found[0]) for found in by_source(run).values()] == [essay(0), gold(0)]
+
+
+def test_answers_that_are_taken_as_another_files_input_leave_a_doubt(run):
+    other = [{"prompt": ask(n), "earlier": essay(n), "completion": gold(n)} for n in NUMBERS]
+    [source] = sources(run, {"first.jsonl": rows(lambda n: {}), "second.jsonl": other})
+    assert source["doubts"] == ["Took first.jsonl as its input, but a model may have written it."]
+
+
+def test_a_reports_few_passages_are_no_rollouts_beside_the_runs(run):
+    ideas = [{"direction": f"Try a {n}x larger batch", "hypothesis": gold(n)} for n in range(2)]
+    files = {"metrics/report.json": {"total": 12, "ideas": ideas}, "out.jsonl": rows(lambda n: {})}
+    assert [source["file"] for source in sources(run, files)] == ["out.jsonl"]
+    assert "a report" in ignored(run)["metrics/report.json"]
