@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..index.selection import Selection
+from ..index.units import origin_of
 from ..notes import BadNote, Note
 from ..notes.attached import Placed
 from ..runs.question import NotFound, Question
@@ -49,11 +50,17 @@ def save_note(run: Run, edit: Any) -> dict[str, Any]:
 def noted_rollouts(run: Run, chosen: Selection, words: str = "") -> Iterator[dict[str, Any]]:
     """What the Notes tab lists under a filter, as rollouts for an export.
 
-    All that is left of a detached note's rollout is its excerpt, which stands as its message.
+    Of the query, only `run:` and `source:` terms count. All that is left of a detached note's
+    rollout is its excerpt, which stands as its message.
     """
+    sources = set(chosen.sources_in_scope().values())
+    runs = {origin_of(s).run for s in run.index.sources.values() if s.name in sources}
+    hidden = {origin_of(s).run for s in run.index.sources.values()} - runs
     for placed in _one_a_rollout(run, chosen):
         note, anchor = placed.note, placed.note.anchor
         row = (placed.rowid and chosen.row(placed.rowid)) or {"preview": anchor.excerpt}
+        if row["source"] not in sources if "source" in row else placed.run in hidden:
+            continue
         text = " ".join([row["preview"], note.text, *note.tags]).lower()
         if note.is_blank or not all(word in text for word in words.lower().split()):
             continue
@@ -104,6 +111,7 @@ def _shown(run: Run, chosen: Selection, placed: Placed) -> dict[str, Any]:
         "step": row.get("step", anchor.step),
         "score": row.get("score"),
         "source": row.get("source"),
+        "run": placed.run,
         "detached": run.notes.is_detached(placed),
         "rewritten": bool(successor),  # `key` then names the rollout that took its place
     }

@@ -33,6 +33,7 @@ def describe_runs(run: Run, everything: Selection) -> list[dict[str, Any]]:
         {
             "name": member.name,
             "label": label,
+            "folder": member.folder,
             "colour": member.colour,
             "rollouts": sum(size[0] for size in sizes.get(member.name, {}).values()),
             "sources": list(sizes.get(member.name, {})),
