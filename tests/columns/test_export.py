@@ -45,6 +45,13 @@ def test_columns_are_flat_exact_and_the_same_in_every_format(run, tmp_path):
     assert exported(run, format="md", columns="id,score")[0].endswith(b"| r01 | 1.0 |\n")
 
 
+def test_the_prompt_preview_leaves_out_the_template(run):
+    template = "You are a careful solver of problems. Think first, and then answer.\n" * 3
+    write_run(run, [record(n, prompt=f"{template}Add {n // 4} to itself.") for n in range(32)])
+    (row,) = export(run, "-q", "id:r09", "--columns", "prompt_preview")
+    assert row == {"prompt_preview": "Add 2 to itself."}
+
+
 def test_notes_and_own_columns_are_in_every_format(run, serve):
     parquet = pytest.importorskip("pyarrow.parquet")
     server = serve(write_run(run))

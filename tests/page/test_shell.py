@@ -123,3 +123,15 @@ def test_the_page_works_behind_a_proxy_prefix_without_its_slash(page, shared, re
             reading("s4g0r0")
         finally:
             proxy.shutdown()
+
+
+def test_a_sentence_sets_each_quotation_as_code(page, shared, visit):
+    visit(shared)
+    code = page.evaluate(
+        """async (text) => {
+          const { sentence } = await import("./dashboard_lib/web/parts.js");
+          return sentence(text).flatMap((part) => (part.tagName ? part.textContent : []));
+        }""",
+        "17 are in `<answer>` tags, 2 in `\\boxed{}`, 1 has “a `b` c” and none has ````py`.",
+    )
+    assert code == ["<answer>", "\\boxed{}", "```py"]

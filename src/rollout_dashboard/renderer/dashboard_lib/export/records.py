@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..analysis.columns import whole_values
+from ..analysis.previews import sharpen_previews
 from ..analysis.reading import exported
 from ..analysis.tokens import TokenReader
 from ..columns.registry import USER, ColumnType
@@ -96,6 +97,9 @@ def flat_rows(chosen: Selection, rowids: Iterable[int], names: list[str]) -> Ite
     canonical = [chosen.column(name).name for name in indexed]
     for rowid, *values in whole_values(chosen, rowids, ["rowid", *canonical]):
         row = dict(zip(indexed, values, strict=True))
+        if "prompt_preview" in row and (listed := chosen.row(rowid)):
+            sharpen_previews(chosen, {rowid: listed})  # else a template is all that it shows
+            row["prompt_preview"] = listed["prompt"]
         if texts:
             if (rollout := exported(chosen, rowid)) is None:
                 raise _changed("some")

@@ -295,6 +295,7 @@ export async function copy(text, what = "Text") {
  * @param {string} text
  */
 export function sentence(text) {
-  const parts = text.split(/(“.*”|`[^`]+`)/);
+  // The code may itself hold backticks, as a quoted code fence does.
+  const parts = text.split(/(“.*”|`.+?`(?![`\w]))/s);
   return parts.map((part, at) => (at % 2 && part[0] === "`" ? h("code", part.slice(1, -1)) : part));
 }

@@ -4,7 +4,17 @@ import { follow } from "../api.js";
 import { lineChart, seriesColor } from "../chart.js";
 import { fill, h, refillIfChanged, useStyles } from "../dom.js";
 import { count, number, percent, plural } from "../format.js";
-import { badge, empty, failure, link, partial, scoreChip, section, stat } from "../parts.js";
+import {
+  badge,
+  empty,
+  failure,
+  link,
+  partial,
+  scoreChip,
+  section,
+  sentence,
+  stat,
+} from "../parts.js";
 import { runColor, runName, runOfQuery, severalRuns, splitRunLabel } from "../runs.js";
 import { go, onState, state, toRollout, toRollouts } from "../state.js";
 import { table } from "../table.js";
@@ -115,9 +125,8 @@ function findings({ findings: found, scopes, findings_withheld: withheld }) {
 /** @param {Statement} said words between backticks are the model's, and are set as code */
 function statement({ text: whole, query }) {
   const [whose, text] = splitRunLabel(whole);
-  const [, before = text, quoted, after] = /^([^`]*)`([^]+)`([^`]*)$/.exec(text) ?? [];
   const anchor = link(toRollouts(query, { layout: "list" }), "Read them");
-  return h("li", whose, before, quoted && h("code", quoted), after, " ", anchor);
+  return h("li", whose, sentence(text), " ", anchor);
 }
 
 /** @param {Audit} audit */
