@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from .location import every_existing
-from .renderer.dashboard_lib.core.watch import Pace, Watch, modified_ns
+from .renderer.dashboard_lib.core.watch import ModifiedTimes, Pace, Watch, modified_ns
 from .renderer.dashboard_lib.manifest import Manifest, parse_manifest
 from .renderer.dashboard_lib.runs.manifest_file import (
     ManifestFile,
@@ -150,7 +150,7 @@ class _OneRun:
             with self._prompted.timing(), self._unprompted.timing():
                 now, paths = time.time_ns(), itertools.islice(self._directories(), _MOST_WATCHED)
                 times = {path: modified_ns(self._location / path) for path in paths}
-                self._watch = Watch(self._location, times, now)
+                self._watch = Watch(self._location, ModifiedTimes(times), now)
                 found = parse_manifest(detect(self._location, self._depth).manifest)
             if self._detected is None or _essence(found) != _essence(self._detected):
                 self._detected = found

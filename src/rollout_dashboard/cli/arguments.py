@@ -85,7 +85,7 @@ def build_parser(*, with_server: bool = True) -> argparse.ArgumentParser:
     add("--by", default="", metavar="COLUMN", help="a mean and interval for each of its values")
     add("--of", default="", metavar="COLUMN", help="the column to average (score)")
 
-    summary = "Print the phrases that separate two sets: by default, early and late steps."
+    summary = "Print what the model started or stopped doing, and when."
     add = command("changes", summary, "run", "query", "json").add_argument
     add("--a", default="", metavar="QUERY", help="the first set")
     add("--b", default="", metavar="QUERY", help="the second set")

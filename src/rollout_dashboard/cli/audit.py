@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import api
+from ..renderer.dashboard_lib.runs.question import Question
 from .asking import indexed_run
 from .terminal import counted, say, say_json
 
@@ -21,16 +22,18 @@ _FAULTS = {
 def audit(options: Namespace) -> None:
     with indexed_run(options, ["*"]) as run:
         found = api.Run(run).audit(options.query)
-    say_json(found) if options.json else say(*_lines(found))
+        with run.select(Question(), options.query) as chosen:
+            has_scores = chosen.filtered("-score:none").exists()
+    say_json(found) if options.json else say(*_lines(found, has_scores=has_scores))
 
 
-def _lines(found: dict[str, Any]) -> Iterator[str]:
+def _lines(found: dict[str, Any], *, has_scores: bool) -> Iterator[str]:
     for number, finding in enumerate(found["findings"], 1):
         yield f"{number}. {finding['text']}"
         is_short = len(finding["query"]) <= _LONGEST_QUERY
         yield f"   query: {finding['query']}" if is_short else "   query: see --json"
     if not found["findings"]:
-        yield "Nothing stands out in the reward."
+        yield "Nothing stands out in the reward." if has_scores else "There are no scores to audit."
     for name, title in _FAULTS.items():
         fault = found[name]
         yield ""

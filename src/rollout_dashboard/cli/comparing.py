@@ -7,6 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from .. import api
+from ..renderer.dashboard_lib.analysis.compare.pairing import PROMPT_HASH
 from ..renderer.dashboard_lib.analysis.compare.verdict import p_text
 from ..renderer.dashboard_lib.index.query import parse_query
 from .asking import indexed_run
@@ -107,7 +108,7 @@ def _breakdown(answer: Answer) -> list[str]:
     rows = [[found["column"], "tasks", "A", "B", "B less A", "95% interval", "of the whole"]]
     rows += (
         [
-            _value(part["value"], 40),
+            _value(_part_name(part), 40),
             f"{part['tasks']:,}",
             _number(part["a"]),
             _number(part["b"]),
@@ -119,6 +120,14 @@ def _breakdown(answer: Answer) -> list[str]:
     )
     more = found["total"] - _PARTS_SHOWN
     return _table(rows) + ([f"And {counted(more, 'more value')}."] if more > 0 else [])
+
+
+def _part_name(part: Answer) -> Any:
+    """A task that is named by a hash goes by its prompt."""
+    value, prompt = part["value"], part.get("prompt")
+    if not prompt:
+        return value
+    return prompt if PROMPT_HASH.fullmatch(value) else f"{value}: {prompt}"
 
 
 def _tasks(answer: Answer, kind: str) -> list[str]:

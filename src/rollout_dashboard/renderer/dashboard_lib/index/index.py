@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import queue
 import re
@@ -18,6 +19,7 @@ from ..core.failure import Failure
 from ..manifest import Source
 from . import derived
 from .cache import Slot
+from .computations import Computations
 from .keys import rowids_of
 from .loader import Loader, find_matches
 from .note_columns import Noted, note_value
@@ -49,6 +51,7 @@ class Index:
         self._idle_connections: queue.SimpleQueue[sqlite3.Connection] = queue.SimpleQueue()
         self._memo = Memo()
         self._regex_worker, self._regex_lock = Worker(self._slot.path, root), threading.Lock()
+        self._computations = Computations(self._slot.path, root)
         self._measured_version = 0
         self._measures_lock = threading.Lock()
         self._aliases: dict[str, dict[str, str]] = {}
@@ -74,6 +77,7 @@ class Index:
         self._is_closed = True
         self._pool.close()
         self._regex_worker.stop()
+        self._computations.close()
         if self._narrowed:
             self._narrowed.close()
         with suppress(queue.Empty):
@@ -140,6 +144,10 @@ class Index:
             self._prepare_measures(db)
             if chunks := derived.backlog(db, MEASURED, {}).chunks:
                 self._pool.derive(MEASURED, chunks, {}, is_awaited=False)
+
+    def compute(self, function: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+        """Begin a slow function of rollouts' text. `Computations.start` says how."""
+        return self._computations.start(self.sources, function, list(arguments))
 
     def narrow(self, rowids: Iterable[int], relabel: Callable[[str | None], str | None]) -> None:
         """From now on, answer as if the run had only these rollouts, under other labels.
@@ -288,7 +296,7 @@ class Index:
         self, selection: Selection, terms: dict[Term, int], client: str
     ) -> Callable[[], bool] | None:
         scanned = [f"IN (SELECT chunk FROM scanned WHERE term = {n})" for n in terms.values()]
-        chunks = self._chunks_to_search(selection.db, selection.node, selection.compiler, scanned)
+        chunks = self._chunks_to_search(selection, scanned)
         unsearched = [(chunk, size) for chunk, size, is_done in chunks if not is_done]
         selection.searched = len(chunks) - len(unsearched)
         search = self._pool.search({n: term for term, n in terms.items()}, unsearched, client)
@@ -303,19 +311,25 @@ class Index:
         return search.is_busy
 
     def _chunks_to_search(
-        self, db: sqlite3.Connection, node: Node, compiler: Compiler, scanned: list[str]
+        self, selection: Selection, scanned: list[str]
     ) -> list[tuple[int, int, bool]]:
         """Newest first, and only those in which the query's field filters leave a rollout."""
-        filters = AllOf(tuple(part for part in conditions(node) if not any(terms_in(part))))
-        relevant = "first IS NOT NULL"
-        if filters.parts:
-            relevant = f"id IN (SELECT chunk FROM rollouts r WHERE {compiler.where(filters)})"
-        is_done = " AND ".join(f"id {test}" for test in scanned)
-        return db.execute(
-            f"SELECT id, bytes, {is_done} FROM chunks WHERE {relevant}"
-            " ORDER BY unit DESC, start DESC",
-            compiler.params,
+        db, is_done = selection.db, " AND ".join(f"id {test}" for test in scanned)
+        chunks = db.execute(
+            f"SELECT id, bytes, {is_done} FROM chunks WHERE first IS NOT NULL"
+            " ORDER BY unit DESC, start DESC"
         ).fetchall()
+        filters = tuple(part for part in conditions(selection.node) if not any(terms_in(part)))
+        if not filters:
+            return chunks
+        compiler = dataclasses.replace(selection.compiler, params={})
+        sql = f"SELECT DISTINCT chunk FROM rollouts r WHERE {compiler.where(AllOf(filters))}"
+        relevant = selection.remembered(
+            ("chunks", sql, *compiler.params.values()),
+            lambda: {chunk for (chunk,) in db.execute(sql, compiler.params)},
+            of_whole_run=True,
+        )
+        return [row for row in chunks if row[0] in relevant]
 
     def _rowids(self, db: sqlite3.Connection, node: Filter) -> list[int]:
         keys = node.text.split(",") if node.field == "key" else self._noted(node)

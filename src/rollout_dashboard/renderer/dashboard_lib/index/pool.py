@@ -86,7 +86,13 @@ class Pool:
         self._busy = self._jobs_done = 0
         self._taken: set[int] = set()
         self._closed = self._is_drained = False
-        self._workers = [Worker(database, root) for _ in range(worker_count(usable_cores()))]
+        self._is_first_idle = True
+        # The page and the training job next door come before all workers but the first. That one
+        # keeps the first screen and searches going on a machine that has no core to spare.
+        self._workers = [
+            Worker(database, root, is_low_priority=number > 0)
+            for number in range(worker_count(usable_cores()))
+        ]
         self._workers[0].ready()  # it loads while the run is still being looked over
         self._threads = [
             threading.Thread(target=self._serve, args=(worker,), daemon=True)
@@ -157,7 +163,12 @@ class Pool:
 
     def _do_next(self, worker: Worker, db: sqlite3.Connection) -> None:
         with self.changed:
-            is_needed = worker.is_started or self._needs_another(worker)
+            is_first = worker is self._workers[0]
+            # While the first is idle, the work is left to it, since it is never kept waiting.
+            may_help = not self._is_first_idle and (
+                worker.is_started or self._needs_another(worker)
+            )
+            is_needed = is_first or may_help
             is_paused = time.monotonic() < self.paused_until
             work = self._next_work(worker, db, is_paused) if is_needed else None
             if work is None:
@@ -167,12 +178,14 @@ class Pool:
                     worker.stop()
                 return
             self._busy += 1
+            self._is_first_idle &= not is_first
             self.changed.notify_all()
         try:
             work()
         finally:
             with self.changed:
                 self._busy -= 1
+                self._is_first_idle |= is_first
 
     def _needs_another(self, worker: Worker) -> bool:
         """A process starts only when all the others are busy, so that a small run takes few."""

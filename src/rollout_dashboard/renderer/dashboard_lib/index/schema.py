@@ -77,6 +77,7 @@ CREATE TABLE resumes (source INTEGER, from_step, reached_step, rollouts INTEGER,
 CREATE TABLE terms (id INTEGER PRIMARY KEY AUTOINCREMENT, spec TEXT UNIQUE);
 CREATE TABLE scanned (term INTEGER, chunk INTEGER, PRIMARY KEY (term, chunk)) WITHOUT ROWID;
 CREATE TABLE hits (term INTEGER, rollout INTEGER, PRIMARY KEY (term, rollout)) WITHOUT ROWID;
+CREATE TABLE computations (key TEXT UNIQUE, result TEXT); -- see computations.py
 """
 
 

@@ -45,8 +45,11 @@ class Term:
         # Most hits have the case that was typed, and folding text beyond ASCII is slow.
         if not self.scopes and any(self.text in message["content"] for message in messages):
             return True
+        texts = [text for _, text in self.texts(messages)]
+        if self.scopes and any(self.text in text for text in texts):
+            return True
         needle = _folded(self.text)
-        return any(needle in _folded(text) for _, text in self.texts(messages))
+        return any(needle in _folded(text) for text in texts)
 
     def texts(self, messages: list[Message]) -> Iterator[tuple[int, str]]:
         """The texts within this term's scope, each with the number of its message."""

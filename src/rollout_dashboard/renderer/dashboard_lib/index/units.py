@@ -7,7 +7,8 @@ import io
 import json
 import os
 import sqlite3
-from collections import Counter
+import sys
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any
 
 from ..core import own_files
 from ..core.rollout import digest
+from ..core.watch import ModifiedTimes
 from ..files.record import Problem, problem_from
 from ..files.streams import COMPRESSION_SUFFIXES, open_stored, open_utf8, without_compression
 from ..files.tree import Tree, join
@@ -108,7 +110,7 @@ class Survey:
     """What one look at the run found."""
 
     problems: list[Problem] = field(default_factory=list)
-    watched: dict[str, int | None] = field(default_factory=dict)  # path -> when it was modified
+    watched: ModifiedTimes = field(default_factory=ModifiedTimes)
     links: set[str] = field(default_factory=set)
     notes_files: list[str] = field(default_factory=list)
     is_behind: bool = False  # a unit changed while it was being read
@@ -150,7 +152,7 @@ def synchronise(db: sqlite3.Connection, root: Path, sources: dict[str, Source]) 
     """Queue a job for each new or changed unit, and drop the units that are gone."""
     survey = Survey()
     known = {
-        tag: (unit, recipe, fingerprint)
+        tag: (unit, sys.intern(recipe), fingerprint)
         for unit, recipe, tag, fingerprint in db.execute(
             "SELECT id, recipe, tag, fingerprint FROM units"
         )
@@ -162,13 +164,16 @@ def synchronise(db: sqlite3.Connection, root: Path, sources: dict[str, Source]) 
             readers[name] += 1
             tag = tag_of(name, readers[name])
             signatures = {file: signature(prefix + file) for file in unit.files or (unit.path,)}
-            survey.watched.update({file: s and s[0] for file, s in signatures.items()})
+            survey.watched.add({file: s and s[0] for file, s in signatures.items()})
             fingerprint = digest(repr((signatures, unit.source_name)), 8)
             stored_id, *state = known.pop(tag, (None, None, None))
             if state != [recipe, fingerprint]:
                 size = sum(s[1] for s in signatures.values() if s)
-                change = _Change(stored_id, recipe, tag, source, unit, fingerprint, size)
-                changes.append(change)
+                stored = json.dumps(
+                    [unit.path, unit.files, unit.source_name], separators=(",", ":")
+                )
+                reader = recipe, source, unit.source_name
+                changes.append(_Change(stored_id, tag, *reader, stored, fingerprint, size))
     place = os.fsencode(os.path.abspath(root))  # a link may lead to the same index
     if changes or known or scalar(db, "SELECT root FROM origin") != place:
         with transaction(db):
@@ -184,7 +189,7 @@ def synchronise(db: sqlite3.Connection, root: Path, sources: dict[str, Source]) 
             queued = [_queue(db, change, source_ids) for change in changes]
             survey.is_behind = not all(queued)
     for folder, tree in trees.items():
-        survey.watched.update({within(folder, path): ns for path, ns in tree.seen.items()})
+        survey.watched.add({within(folder, path): ns for path, ns in tree.seen.items()})
         survey.links.update(within(folder, path) for path in tree.links)
         survey.notes_files += (within(folder, path) for path in _notes_files(tree))
     return survey
@@ -205,13 +210,14 @@ def tag_of(name: str, reader: int = 1) -> str:
     return digest(name if reader == 1 else f"{name}#{reader}")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Change:
     id: int | None
-    recipe: str
     tag: str
+    recipe: str
     source: Source
-    unit: Unit
+    source_name: str | None  # the unit's own, if it has one
+    unit: str  # as `units` stores it
     fingerprint: str
     size: int
 
@@ -220,14 +226,15 @@ def _units(tree: Tree, source: Source, problems: list[Problem]) -> Iterator[tupl
     """A source's units as seen from the index's root, each with the name that its keys hash."""
     origin = origin_of(source)
     try:
-        found = list(units_of(tree, source))
+        found = deque(units_of(tree, source))
     except Exception as error:
-        found = [problem_from(error)]
+        found = deque([problem_from(error)])
     if not found and not source.entry.get("optional"):
         reason = f"No file matches yet. If one should, correct {origin.own_name!r} in run.json."
-        found = [Problem(reason, waiting=True)]
+        found.append(Problem(reason, waiting=True))
     compressed: dict[str, set[str]] = {}
-    for item in found:
+    while found:
+        item = found.popleft()  # so that its memory is free for what the caller keeps of it
         if isinstance(item, Problem):
             item.file = within(origin.folder, item.file or source.patterns[0])
             problems.append(item)
@@ -281,20 +288,15 @@ def _queue(
     db: sqlite3.Connection, change: _Change, source_ids: dict[tuple[str, str | None], int]
 ) -> bool:
     """False if the unit is being read: a file that never stops growing must still be finished."""
-    unit = change.unit
     if change.id is not None:
         reread = "UPDATE units SET recipe = ?2, progress = NULL WHERE id = ?1 AND recipe != ?2"
         if db.execute(reread, (change.id, change.recipe)).rowcount:
             db.execute("DELETE FROM jobs WHERE unit = ?", (change.id,))
         if db.execute("SELECT 1 FROM jobs WHERE unit = ?", (change.id,)).fetchone():
             return False
-    if (source := (change.recipe, unit.source_name)) not in source_ids:
-        source_ids[source] = _source_id(db, change.source, unit.source_name)
-    state = (
-        source_ids[source],
-        json.dumps([unit.path, unit.files, unit.source_name]),
-        change.fingerprint,
-    )
+    if (source := (change.recipe, change.source_name)) not in source_ids:
+        source_ids[source] = _source_id(db, change.source, change.source_name)
+    state = source_ids[source], change.unit, change.fingerprint
     if change.id is None:
         insert = "INSERT INTO units (source, unit, fingerprint, recipe, tag) VALUES (?, ?, ?, ?, ?)"
         change.id = db.execute(insert, (*state, change.recipe, change.tag)).lastrowid

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import gc
+import importlib
 import json
 import os
 import queue
@@ -29,6 +30,7 @@ from .schema import connect
 from .terms import Term
 
 _LIBRARY = Path(__file__).resolve().parent.parent
+_NICENESS = 10
 _BOOTSTRAP = """
 import importlib, importlib.util, sys
 library, sys.path[:] = sys.argv[1], sys.argv[2:]
@@ -45,8 +47,8 @@ class WorkerDied(Exception):
 class Worker:
     """One process, started on first use. One thread at a time may ask."""
 
-    def __init__(self, database: str, root: Path) -> None:
-        self._database, self._root = database, root
+    def __init__(self, database: str, root: Path, *, is_low_priority: bool = False) -> None:
+        self._database, self._root, self._is_low_priority = database, root, is_low_priority
         self._process: subprocess.Popen[bytes] | None = None
         self._sources: dict[str, Source] | None = None
 
@@ -95,13 +97,17 @@ class Worker:
         paths = [path for path in sys.path if os.path.realpath(path) not in unsafe]
         no_bytecode = ["-B"] if sys.dont_write_bytecode else []
         command = [sys.executable, "-I", "-S", *no_bytecode, "-c", _BOOTSTRAP, str(_LIBRARY)]
-        return subprocess.Popen([*command, *paths], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        pipe = subprocess.PIPE
+        process = subprocess.Popen([*command, *paths], stdin=pipe, stdout=pipe)
+        if self._is_low_priority and hasattr(os, "setpriority"):
+            with contextlib.suppress(OSError):
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+                os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+        return process
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when we stop
-    if hasattr(os, "nice"):
-        os.nice(10)  # the page, and the training job next door, come first
     gc.set_threshold(1_000_000)  # parsing makes many objects and few cycles: collect between jobs
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
@@ -143,6 +149,10 @@ class _Session:
             if not chunks:
                 return derive.finish(self._db, kind, job["files"])
             return derive.derive_chunks(self._db, self._root, self._sources, kind, chunks)
+        if "compute" in job:
+            module, name, arguments = job["compute"]
+            function = getattr(importlib.import_module(f"dashboard_lib.{module}"), name)
+            return function(Loader(self._db, self._root, self._sources), *arguments)
         terms = {int(number): Term.from_spec(spec) for number, spec in job["terms"].items()}
         if any(term.is_regex for term in terms.values()):
             # A regex cannot be interrupted from Python, but this watchdog runs outside it.

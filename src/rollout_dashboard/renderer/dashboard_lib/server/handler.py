@@ -30,8 +30,8 @@ from ..runs.run import Run
 from . import assets
 from .first_screen import first_answers, page_with_code
 from .guards import Guard, Refusal
+from .polling import patience
 
-_PATIENCE_SECONDS = 0.1
 _KEY_PATIENCE_SECONDS = 20  # a link to a rollout may be opened before that rollout is indexed
 _OPENING_SECONDS = 1
 _SMALLEST_COMPRESSED, _PIECE = 1024, limits.MB
@@ -93,7 +93,9 @@ class Handler(BaseHTTPRequestHandler):
                 self._send_json(200, self._about_one(_BY_KEY[name], params | {"key": key}))
             else:
                 route = f"{name}/{key}" if key else name
-                self._send_json(200, answer(self.run, route, Question(params, _PATIENCE_SECONDS)))
+                with patience(route, params) as seconds:
+                    found = answer(self.run, route, Question(params, seconds))
+                self._send_json(200, found)
         elif asset := assets.asset_named(path):
             body = (assets.RENDERER / asset).read_bytes()
             self._send_page(body) if asset == "index.html" else self._send_asset(asset, body)

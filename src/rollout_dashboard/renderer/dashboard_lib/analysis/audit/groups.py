@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +27,8 @@ def scored_groups(chosen: Selection, names: Sequence[str]) -> tuple[list[Group],
     ordered = sorted(members, key=lambda labels: labels[0] or 0)
     columns = ["rowid", "score", *names]
     groups = [members[labels] for labels in ordered if len(members[labels]) > 1]
-    return [list(scored.values_of(rowids, columns)) for rowids in groups], share < 1
+    rows = scored.values_of(itertools.chain.from_iterable(groups), columns)
+    return [list(itertools.islice(rows, len(rowids))) for rowids in groups], share < 1
 
 
 def numbers_at(group: Group, place: int) -> list[tuple[float, float]]:

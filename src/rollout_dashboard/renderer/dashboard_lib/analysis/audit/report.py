@@ -161,7 +161,7 @@ def _described(win: Answer, query: str, unit: str) -> Answer:
     if win["kind"] == "phrase":
         wanted = f"in:model {quote(name)}"
     elif win["kind"] == "boolean":
-        wanted = term(name, True)
+        wanted = term(name, win["wins"])
     else:
         wanted, sort = f"advantage>0 {bar}" if bar else "", f"{'-' * win['wins']}{name}"
     verb = "wins" if unit == "group" else "is chosen"

@@ -57,8 +57,12 @@ def conditions(chosen: Selection, scale: Scale) -> list[Condition]:
 
 def is_refuted(meeting: Selection, scale: Scale) -> bool:
     """Whether both outcomes are among those `meeting` a condition, of which a part will do."""
-    outcomes = f"score>{scale.unrewarded}", f"score<{scale.rewarded}"
-    return all(meeting.filtered(outcome).exists() for outcome in outcomes)
+    has_high = has_low = False
+    for (score,) in meeting.filtered("-score:none").values(["score"]):
+        has_high, has_low = has_high or score > scale.unrewarded, has_low or score < scale.rewarded
+        if has_high and has_low:
+            return True
+    return False
 
 
 def rule(chosen: Selection, meeting: Selection, scale: Scale, words: str) -> str | None:
@@ -110,7 +114,8 @@ def _required_phrases(chosen: Selection, scale: Scale) -> list[str]:
             return []
     unrewarded = texts(f"score<={scale.unrewarded}")
     lacking = Counter(phrase for text in unrewarded for phrase in phrases if phrase not in text)
-    return sorted(phrases, key=lambda phrase: (-lacking[phrase], len(phrase), phrase))[:1]
+    # A phrase that nobody lacks is no candidate, and its search would parse the whole run.
+    return sorted(lacking, key=lambda phrase: (-lacking[phrase], len(phrase), phrase))[:1]
 
 
 def _is_telling(phrase: str) -> bool:

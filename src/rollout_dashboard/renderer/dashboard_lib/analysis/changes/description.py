@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import random
 import statistics
+from array import array
 from dataclasses import dataclass
 from typing import Any
 
 from ...core.rollout import Rollout
+from ...index.aggregate import joined_rowids
 from ...index.loader import find_matches
 from ...index.selection import Selection
 from ...index.terms import Term
-from ..narrowing import bracketed, joined, step_ranges, step_term, steps_by_source
+from ..narrowing import bracketed, joined, step_ranges, steps_by_source
 from .phrases import Phrase
 from .sample import Drawn, read_drawn
 from .tokens import Vocabulary
@@ -35,11 +37,13 @@ def sample_steps(whole: Selection, size: int, rng: random.Random) -> list[Stretc
     if len(steps) < 2:
         return []
     ranges = step_ranges(steps, _CURVE_POINTS)
-    # Naming every source lets the index seek to the steps, where it would otherwise scan the run.
-    within = whole.where_in("source", whole.source_names().values())
+    members = [array("q") for _ in ranges]
+    members_at = {step: own for part, own in zip(ranges, members, strict=True) for step in part}
+    for _, step, listed in whole.aggregate(["source", "step"], [joined_rowids()]):
+        if step is not None:
+            members_at[step].extend(map(int, listed.split(",")))
     stretches = []
-    for part in ranges:
-        rowids = list(within.filtered(step_term(part[0], part[-1])).rowids())
+    for part, rowids in zip(ranges, map(sorted, members), strict=True):
         drawn = rng.sample(rowids, min(len(rowids), max(1, size // len(ranges)), _MOST_PER_POINT))
         stretches.append(Stretch(part[0], part[-1], read_drawn(whole, drawn)))
     return [stretch for stretch in stretches if stretch.sample]

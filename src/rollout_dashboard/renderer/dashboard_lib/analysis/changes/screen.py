@@ -61,21 +61,24 @@ def _common_grams(texts: list[str], fewest: int) -> list[list[str]]:
     keeping them would take several times the memory.
     """
     found: list[list[str]] = [[] for _ in texts]
-    ends: list[Sequence[int]] = [range(1, len(text) + 1) for text in texts]
+    starts: list[Sequence[int]] = [range(len(text)) for text in texts]
     for size in range(1, _LONGEST_SEED + 1):
         counts = Counter[int]()
-        for text, own in zip(texts, ends, strict=True):
-            counts.update({hash(text[end - size : end]) for end in own})
-        common = {key for key, count in counts.items() if count >= fewest}
+        for text, own in zip(texts, starts, strict=True):
+            counts.update(set(map(hash, _runs(text, own, size))))
+        common = {key for key, count in counts.items() if count >= fewest} - {hash(BREAK)}
         del counts
         shared: dict[str, str] = {}  # one string for all the occurrences of a run
         for number, text in enumerate(texts):
-            runs = {
-                end: run
-                for end in ends[number]
-                if hash(run := text[end - size : end]) in common and run[-1] != BREAK
-            }
-            found[number] += (shared.setdefault(run, run) for run in set(runs.values()))
+            runs = _runs(text, starts[number], size)
+            is_common = list(map(common.__contains__, map(hash, runs)))
+            distinct = set(itertools.compress(runs, is_common))
+            found[number] += map(shared.setdefault, distinct, distinct)
             # A run can be common only if the runs that it begins and ends with both are.
-            ends[number] = array("I", [end for end in runs if end - 1 in runs])
+            kept = itertools.pairwise(itertools.compress(starts[number], is_common))
+            starts[number] = array("I", [start for start, after in kept if after == start + 1])
     return found
+
+
+def _runs(text: str, starts: Sequence[int], size: int) -> Sequence[str]:
+    return text if size == 1 else [text[start : start + size] for start in starts]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import math
 from typing import Any
 
@@ -29,12 +30,13 @@ _FEWEST_STEPS_AROUND = 3
 
 def changes(run: Run, question: Question) -> dict[str, Any]:
     """A contrast, led by the run's findings unless the question names its own two sets."""
-    answer = {"findings": [], **_contrast(run, question)}
     if any(question.text(name).strip() for name in ("a", "b", "at")):
-        return answer
+        return {"findings": [], **_contrast(run, question)}
     from ..findings import findings  # which is built on this package's tokens and wording
 
-    found = findings(run, question)
+    contrasted = functools.cache(lambda: _contrast(run, question))
+    found = findings(run, question, meanwhile=contrasted)
+    answer = {"findings": [], **contrasted()}
     status = {key: min(answer[key], found[key]) for key in ("complete", "progress")}
     return {**answer, **found, **status}
 

@@ -13,10 +13,12 @@ import re
 import tempfile
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from ...index.selection import Selection
+from ...index.index import Index
+from ...index.loader import Loader
+from ...index.terms import Term
 from ..changes.phrases import extended
 from ..changes.sample import Drawn
 from ..changes.stop_words import is_trivial
@@ -54,14 +56,28 @@ class Phrases(NamedTuple):
     rollouts: int  # whose text was searched
 
 
-def nominate_phrases(chosen: Selection, timeline: Timeline, effort: float) -> Phrases:
-    """The phrases likeliest to have changed. `effort`, up to 1, scales the samples."""
-    effort = max(effort, _LEAST_EFFORT)
+def nominate_phrases(index: Index, timeline: Timeline, effort: float) -> Callable[[], Phrases]:
+    """Begin to look for the phrases likeliest to have changed. The function returned awaits them.
+
+    `effort`, up to 1, scales the samples.
+    """
+    result = index.compute(_nominate, timeline.rowids, timeline.edges, max(effort, _LEAST_EFFORT))
+
+    def phrases() -> Phrases:
+        nominees, tried, rollouts = result()
+        return Phrases(list(itertools.starmap(_signal, nominees)), tried, rollouts)
+
+    return phrases
+
+
+def _nominate(loader: Loader, rowids: list[int], edges: list[int], effort: float) -> list[Any]:
+    """The fields of `Phrases` as plain data, since this may run in another process."""
+    timeline = Timeline(rowids, edges, steps=[], tasks=[], total=len(rowids))
     with (
         tempfile.SpooledTemporaryFile(_IN_MEMORY) as texts,
         tempfile.SpooledTemporaryFile(_IN_MEMORY) as ngrams,
     ):
-        sample = TextSample(chosen, timeline, _SEARCHED_CHARACTERS * effort, texts)
+        sample = TextSample(loader, timeline, _SEARCHED_CHARACTERS * effort, texts)
         grower, tried = _Grower(sample), 0
         for characters, only_rare in (_CLOSE_CHARACTERS, False), (_WIDE_CHARACTERS, True):
             groups = _counted_groups(sample, timeline, characters * effort)
@@ -81,7 +97,11 @@ def nominate_phrases(chosen: Selection, timeline: Timeline, effort: float) -> Ph
             drawn = sample.drawn(place, is_whole=True)
             for wording, own in zip(nominees, values, strict=True):
                 own[place] = wording.is_in(drawn)
-    return Phrases(list(map(_signal, nominees, values)), tried, len(sample.lengths))
+    described = [
+        [wording.phrase, wording.query, wording.term and wording.term.spec, own]
+        for wording, own in zip(nominees, values, strict=True)
+    ]
+    return [described, tried, len(sample.lengths)]
 
 
 def _counted_groups(sample: TextSample, timeline: Timeline, characters: float) -> list[Group]:
@@ -97,11 +117,10 @@ def _counted_groups(sample: TextSample, timeline: Timeline, characters: float) -
     return [sorted(groups[number]) for number in sorted(groups)]
 
 
-def _signal(wording: Wording, values: list[bool | None]) -> Signal:
-    shown = wording.phrase
-    shown = shown if len(shown) <= _LONGEST_SHOWN else f"{shown[:_LONGEST_SHOWN]}…"
-    trait = Trait(f"phrase {wording.phrase}", 1.4, f"the model writes “{shown}”")
-    return Signal("phrase", trait, values, wording.query, wording.term)
+def _signal(phrase: str, query: str, term: str | None, values: list[bool | None]) -> Signal:
+    shown = phrase if len(phrase) <= _LONGEST_SHOWN else f"{phrase[:_LONGEST_SHOWN]}…"
+    trait = Trait(f"phrase {phrase}", 1.4, f"the model writes “{shown}”")
+    return Signal("phrase", trait, values, query, Term.from_spec(term) if term else None)
 
 
 class _Grower:

@@ -8,7 +8,7 @@ import re
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...index.aggregate import count, distinct
@@ -52,14 +52,17 @@ _jobs: weakref.WeakKeyDictionary[Run, dict[str, _Job]] = weakref.WeakKeyDictiona
 _lock = threading.Lock()
 
 
-def findings(run: Run, question: Question) -> Answer:
-    """The findings within `q`, most important first. With several runs, they take turns."""
+def findings(run: Run, question: Question, meanwhile: Callable[[], object] = object) -> Answer:
+    """The findings within `q`, most important first. With several runs, they take turns.
+
+    `meanwhile` may be called while another process looks for phrases.
+    """
     query, is_patient = question.query, question.patience == math.inf
     with select_surviving(run, question) as chosen:
         state, is_indexed = (chosen.version, run.stamp()), chosen.complete
         if is_patient:  # a command, or the publisher, whose index only one thread may read
-            name = "findings", state, query
-            return chosen.remembered(name, lambda: list(stages(run, query, is_watched=False))[-1])
+            answers = stages(run, query, is_watched=False, meanwhile=meanwhile)
+            return chosen.remembered(("findings", state, query), lambda: list(answers)[-1])
     with _lock:
         jobs = _jobs.setdefault(run, {})
         job = jobs.get(query)
@@ -79,7 +82,9 @@ def findings(run: Run, question: Question) -> Answer:
     return {**job.answer, "complete": job.done.is_set() and job.state == state and is_indexed}
 
 
-def stages(run: Run, query: str, *, is_watched: bool) -> Iterator[Answer]:
+def stages(
+    run: Run, query: str, *, is_watched: bool, meanwhile: Callable[[], object] = object
+) -> Iterator[Answer]:
     """Ever fuller answers if somebody is watching, and in any case the complete one."""
     searches = _searches(run, query)
     stages = [["meta.*"], None, ["*"]] if is_watched else [["*"], None]
@@ -88,6 +93,7 @@ def stages(run: Run, query: str, *, is_watched: bool) -> Iterator[Answer]:
         if families:
             search.search_columns(families)
         else:
+            meanwhile()
             search.search_phrases()
         if is_watched and done < len(work):
             yield _answer(searches, done / len(work))

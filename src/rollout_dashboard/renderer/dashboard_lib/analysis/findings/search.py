@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...columns.registry import Column
@@ -16,7 +16,7 @@ from .candidates import Candidate, changed
 from .change_points import Series
 from .evaluation import evaluation_change, evaluation_scores
 from .merging import merged
-from .phrases import nominate_phrases
+from .phrases import Phrases, nominate_phrases
 from .report import describe
 from .reward import (
     batch_change,
@@ -53,6 +53,7 @@ class Search:
         scores = evaluation_scores(member.context) if is_whole else ()
         self._evaluations = {name: batch_series(points) for name, points in scores}
         self._timeline: Timeline | None = None
+        self._nominees: Callable[[], Phrases] | None = None  # in the timeline's text
         self._version = 0  # of the index, when the timeline was read
         self._of_columns: list[Candidate] = []
         self._of_phrases: list[Candidate] = []
@@ -82,6 +83,8 @@ class Search:
                 later = 0 if "*" in families else _MEASURES
                 self._timeline = read_timeline(chosen, len(columns) + later, self._effort)
                 self._version, self._of_phrases = chosen.version, []
+                if self._timeline.rowids:
+                    self._nominees = nominate_phrases(self._run.index, self._timeline, self._effort)
             timeline = self._timeline
             if timeline.rowids:
                 timeline.read(chosen, [column.name for column in columns])
@@ -92,10 +95,10 @@ class Search:
     def search_phrases(self) -> None:
         """Test the phrases that samples of the text nominate."""
         timeline = self._timeline
-        if timeline is None or not timeline.rowids:
+        if timeline is None or not timeline.rowids or self._nominees is None:
             return
+        signals, tried, self.tried["texts"] = self._nominees()
         with select_surviving(self._run, Question(), self._scope) as chosen:
-            signals, tried, self.tried["texts"] = nominate_phrases(chosen, timeline, self._effort)
             found = (changed(timeline, s, _CHANCE_OF_PHRASES / max(1, tried)) for s in signals)
             self._of_phrases, self.tried["phrases"] = list(filter(None, found)), tried
             for phrase in self._of_phrases:

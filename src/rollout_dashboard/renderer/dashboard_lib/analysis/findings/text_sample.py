@@ -7,7 +7,7 @@ import random
 from typing import IO, Any
 
 from ...core.rollout import Message, is_policy, model_texts
-from ...index.selection import Selection
+from ...index.loader import Loader
 from ..changes.sample import Drawn, prompt_of
 from ..changes.tokens import argument_values
 from .timeline import Timeline
@@ -38,13 +38,13 @@ class TextSample:
     """
 
     def __init__(
-        self, chosen: Selection, timeline: Timeline, characters: float, file: IO[bytes]
+        self, loader: Loader, timeline: Timeline, characters: float, file: IO[bytes]
     ) -> None:
         self._spool = Spool(file)
         self.lengths: dict[int, int] = {}  # of each rollout's prose
         for group in random.Random(0).sample(timeline.groups, len(timeline.groups)):
             for place in range(group.start, group.stop):
-                if characters > 0 and (rollout := chosen.loader.load(timeline.rowids[place])):
+                if characters > 0 and (rollout := loader.load(timeline.rowids[place])):
                     characters -= self._keep(place, rollout.messages)
 
     def _keep(self, place: int, messages: list[Message]) -> float:
