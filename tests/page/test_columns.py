@@ -177,3 +177,10 @@ def test_every_analysis_keeps_a_runs_colour_and_leaves_out_hidden_runs(page, run
         page.get_by_role("link", name=tab, exact=True).click()
         expect(view.locator(f"{loaded} path.line").first).to_have_css("stroke", beta)
         expect(view).not_to_contain_text("alpha")
+
+
+def test_grouping_by_task_shows_each_prompt(page, shared, visit):
+    visit(shared, "layout=table&by=task")
+    names = page.get_by_role("table", name="score by task").locator(".grouped-value")
+    expect(names).to_have_count(8)
+    assert sorted(names.all_inner_texts()) == [f"Question {n}?" for n in range(8)]

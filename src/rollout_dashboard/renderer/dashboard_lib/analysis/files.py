@@ -8,6 +8,7 @@ from typing import Any
 from ..files.tree import natural_key
 from ..index.inventory import RecipeCounts, counts_by_recipe
 from ..index.selection import Selection
+from ..index.units import within
 from ..runs.question import Question
 from ..runs.run import Run
 from .context import metrics_files
@@ -26,7 +27,11 @@ def files(run: Run, question: Question) -> dict[str, Any]:
         **everything.status,
         **answer,
         "metrics": manifest.section("metrics").get("file"),
-        "config": manifest.section("config").get("file"),
+        "config": [
+            within(member.folder, file)
+            for member in run.members
+            if (file := member.manifest.section("config").get("file"))
+        ],
         "ignored": list(map(_unread, ignored)),
         **metrics_files(run),
         "links": _links_that_leave(run),

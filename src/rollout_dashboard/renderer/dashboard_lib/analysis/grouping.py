@@ -17,10 +17,11 @@ from ..runs.question import Question
 from ..runs.run import Run
 from .intervals import described
 from .narrowing import joined, step_ranges, step_term
+from .previews import sharpen_previews
 
 _MOST_VALUES = 10_000
 _MOST_EXACT_NUMBERS, _BINS, _BIN_SAMPLE = 50, 10, 5_000
-_MOST_ITEMS = 200
+_MOST_ITEMS, _MOST_PROMPTS = 200, 200
 _MOST_POINTS, _FEWEST_GROUPS = 60, 8  # a point of a curve pools steps until it has this many
 _MOST_SERIES = 40
 
@@ -28,7 +29,10 @@ _Slice = tuple[dict[str, Any], Estimate]  # its `value` and the `query` that sel
 
 
 def grouped(run: Run, question: Question) -> dict[str, Any]:
-    """The mean of the column `of`, for each value of the columns `by`."""
+    """The mean of the column `of`, for each value of the columns `by`.
+
+    With `prompts`, the largest tasks have their `prompt`, since a task's name is often a hash.
+    """
     by, of = question.names("by"), question.text("of", "score")
     limit = question.integer("limit", _MOST_VALUES, _MOST_VALUES)
     with run.select(question, columns=[*by, of]) as matching:
@@ -49,11 +53,14 @@ def grouped(run: Run, question: Question) -> dict[str, Any]:
                 }
                 for labels, estimate in slices
             ]
+            if wants_prompts:
+                _add_prompts(chosen, rows)
             return {"by": rows, "by_total": total, "all": described(whole, is_share=is_share)}
 
         names = [key.name for key in keys]
+        wants_prompts = names == ["task"] and bool(question.text("prompts"))
         is_kept = all(key.origin != "note" for key in (*keys, column))  # notes change unannounced
-        key = "grouped", *names, column.name, limit, question.query
+        key = "grouped", *names, column.name, limit, wants_prompts, question.query
         found = chosen.remembered(key, find) if is_kept else find()
         return {**chosen.status, "by_columns": names, "of": column.name, **found}
 
@@ -78,6 +85,19 @@ def curve(run: Run, question: Question) -> dict[str, Any]:
         name = "curve", key.name, column.name, most, question.query
         found = chosen.remembered(name, find) if is_kept else find()
         return {**chosen.status, "of": column.name, "type": column.type, "by": key.name, **found}
+
+
+def _add_prompts(chosen: Selection, tasks: list[dict[str, Any]]) -> None:
+    named = (task for task in tasks if task["value"] is not None)
+    largest = heapq.nlargest(_MOST_PROMPTS, named, lambda task: task["rollouts"])
+    if not largest:
+        return
+    of_largest = chosen.where_in("task", [task["value"] for task in largest])
+    firsts = dict(of_largest.aggregate(["task"], [least("rowid")]))
+    rows = {rowid: row for rowid in firsts.values() if (row := chosen.row(rowid))}
+    sharpen_previews(chosen, rows)
+    for task in largest:
+        task["prompt"] = rows[firsts[task["value"]]]["prompt"]
 
 
 def _averaged(chosen: Selection, name: str) -> Column:

@@ -82,3 +82,12 @@ export function valueText(value) {
 export function isPromptHash(task) {
   return /^[0-9a-f]{12}$/.test(task ?? "");
 }
+
+/**
+ * A task's name and prompt, without a name that is only a hash.
+ * @param {string} task
+ * @param {string} prompt
+ */
+export function taskText(task, prompt) {
+  return isPromptHash(task) ? prompt : `${task}: ${prompt}`;
+}

@@ -159,7 +159,7 @@
  *   fields: Record<string, unknown> | null,
  * }[]} sources
  * @property {string | null} metrics
- * @property {string | null} config
+ * @property {string[]} config a file for each run that has one
  * @property {{path?: unknown, reason?: unknown}[]} ignored as written in run.json
  * @property {string[]} metrics_files
  * @property {unknown[]} tfevents

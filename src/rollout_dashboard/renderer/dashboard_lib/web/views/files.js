@@ -123,7 +123,7 @@ function ofShownRuns(files) {
     ),
     problems: listed,
     problem_count: files.problem_count - (files.problems.length - listed.length),
-    config: isShown(files.config) ? files.config : null,
+    config: files.config.filter(isShown),
     metrics_files: files.metrics_files.filter(isShown),
     tfevents: files.tfevents.filter(isShown),
     uncovered: files.uncovered.filter(isShown),
@@ -242,9 +242,7 @@ function links(found) {
 
 /** @param {Files} files */
 function context({ metrics_files: metrics, config }) {
-  return [...metrics.map((file) => [file, "Metrics"]), [config, "Config"]].flatMap(
-    ([file, kind]) => (file ? [[valueText(file), `${kind}`]] : []),
-  );
+  return [...metrics.map((file) => [file, "Metrics"]), ...config.map((file) => [file, "Config"])];
 }
 
 /** @param {Files} files */

@@ -2,7 +2,7 @@
 
 import { can, follow, run } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { count, isPromptHash, percent, plural } from "../../format.js";
+import { count, percent, plural, taskText } from "../../format.js";
 import { failure, link, section, select } from "../../parts.js";
 import { go, state, toRollouts } from "../../state.js";
 import { table } from "../../table.js";
@@ -90,7 +90,7 @@ function partsTable(column, rows) {
 /** @param {Part} part */
 function partName({ value, prompt }) {
   if (!prompt) return value === null ? "none" : `${value}`;
-  return isPromptHash(`${value}`) ? prompt : `${value}: ${prompt}`;
+  return taskText(`${value}`, prompt);
 }
 
 /** @param {Comparison} found */

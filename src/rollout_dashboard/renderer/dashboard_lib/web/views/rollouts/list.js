@@ -144,12 +144,11 @@ export function rolloutList(layout, params, report, signal) {
       if (moved !== null) draw(moved);
       if (wasComplete) unseen = Math.max(0, unseen + (moved ?? 0));
       tell();
-      // A linked rollout may be among the last results, so it is sought again once all are in.
-      const isMissing = !anchored && openIndex === null && pages.status?.complete;
-      // Runs are indexed in turn, so one that came later may have pushed it out of sight.
-      const isPushedDown =
-        !anchored && pages.status?.complete && params.sort === DEFAULT_SORT && openPlace();
-      if (!openKey || isFirst || isMissing || isPushedDown) await showOpen();
+      // A linked rollout may be among the last results, and the one opened first may have been
+      // pushed down by runs that were indexed later. So it is sought again once all are in.
+      const mayBeLost = openIndex === null || params.sort === DEFAULT_SORT;
+      const isMissing = !anchored && mayBeLost && pages.status?.complete;
+      if (!openKey || isFirst || isMissing) await showOpen();
       wasComplete ||= Boolean(pages.status?.complete) && pages.total > 0;
     } catch (caught) {
       const refusal = /** @type {ApiError} */ (caught);

@@ -4,7 +4,7 @@ import { follow, get } from "../../api.js";
 import { extent, scale } from "../../axes.js";
 import { meanTitle } from "../../column_picker.js";
 import { fill, h, refill } from "../../dom.js";
-import { count, number, percent, plural, rounded, score } from "../../format.js";
+import { count, number, percent, plural, rounded, score, taskText } from "../../format.js";
 import { noMatch } from "../../no_match.js";
 import { empty, failure, link, partial } from "../../parts.js";
 import { and, columnTerm } from "../../query.js";
@@ -17,7 +17,7 @@ import { table } from "../../table.js";
 /**
  * @typedef {Record<"rollouts" | "known" | "groups", number>
  *   & {mean: number | null, interval: number[] | null}} Estimate
- * @typedef {Estimate & {value: any, query: string | null, low?: number}} Slice
+ * @typedef {Estimate & {value: any, query: string | null, low?: number, prompt?: string}} Slice
  * @typedef {Progress & {by: Slice[], by_total: number, all: Estimate}} Grouped
  * @typedef {{q: string, by: string, of: string, type?: string}} Grouping `type` is that of `of`
  */
@@ -62,7 +62,7 @@ export function mountGrouped(root, grouping, report, signal) {
     fill(body, noMatch(q, listed?.suggestions));
   }
 
-  const question = type === "text" ? { by: `${by},${of}`, of: "chars" } : { by, of };
+  const question = type === "text" ? { by: `${by},${of}`, of: "chars" } : { by, of, prompts: 1 };
   const params = () => ({ q, ...question, limit: MOST_VALUES });
   follow("grouped", params, show, { signal, fail: (error) => fill(body, failure(error)) });
 }
@@ -136,7 +136,11 @@ function meansTable(grouping) {
     label: `${of} by ${by}`,
     rows: /** @type {Slice[]} */ ([]),
     columns: [
-      { title: by, cell: (s) => listing(s.query, label(s.value)), sort: (s) => s.low ?? s.value },
+      {
+        title: by,
+        cell: (s) => listing(s.query, label(s.prompt ? taskText(s.value, s.prompt) : s.value)),
+        sort: (s) => s.low ?? s.value,
+      },
       {
         ...{ title: "rollouts", numeric: true },
         cell: (slice) => listing(slice.query, count(slice.rollouts)),
