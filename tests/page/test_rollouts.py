@@ -197,3 +197,20 @@ def test_a_million_rows_scroll_by_the_pixel_and_reach_the_end(page, shared, visi
     page.evaluate("list.element.scrollTop = 1e9")
     expect(page.get_by_text("999999", exact=True)).to_be_in_viewport(ratio=0.9)
     assert page.locator(".virtual p").count() < 30
+
+
+def test_the_first_rollout_stays_in_sight_when_newer_ones_are_indexed_later(
+    page, shared, visit, search, reading
+):
+    def without_the_newest(route):
+        found = route.fetch(url=route.request.url.replace("q=Answer", "q=Answer+step:..4"))
+        route.fulfill(json=found.json() | {"complete": False})
+
+    visit(shared)
+    reading("s10g0r0")
+    page.route("**/api/groups?*q=Answer*", without_the_newest)
+    search("Answer")
+    reading("s4g0r0")
+    page.unroute_all(behavior="wait")
+    expect(page.locator(".browser-foot")).to_have_text("40 groups")
+    reading("s4g0r0")

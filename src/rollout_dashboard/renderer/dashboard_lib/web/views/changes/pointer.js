@@ -17,9 +17,10 @@ export function findingsPointer(signal) {
   const element = h("p.findings-pointer.ellipsis", { hidden: true });
   /** @type {Findings["findings"]} */
   let ofAllRuns = [];
+  let isComplete = false;
   /** @param {Findings} answer */
-  function show({ findings }) {
-    ofAllRuns = findings;
+  function show({ findings, complete }) {
+    [ofAllRuns, isComplete] = [findings, complete];
     draw();
   }
   function draw() {
@@ -28,7 +29,10 @@ export function findingsPointer(signal) {
     if (!findings.length) return;
     const target = { view: "changes", q: null, compare: null, finding: null, phrase: null };
     const first = findings[0].text.replace(/`([^`]+)`/g, "$1");
-    refill(element, link(target, h("b", plural(findings.length, "finding")), first));
+    refill(
+      element,
+      link(target, h("b", plural(findings.length, "finding"), !isComplete && " so far"), first),
+    );
   }
   onState(draw, signal);
   const params = () => (run().has.steps && run().has.changes !== false ? { q: "" } : null);
