@@ -13,7 +13,7 @@ from ..renderer.dashboard_lib.formats import templates
 from .families import Family
 from .names import vocabulary, words
 from .ranking.rank import infer
-from .readings import Reading
+from .readings import LITTLE_EVIDENCE, Reading
 from .sample import Sample, opening_of, size_of, spread
 from .signals import (
     LONG,
@@ -24,12 +24,15 @@ from .signals import (
     path_signals,
     total,
 )
-from .text_logs import find_splits, may_be_log
+from .text_logs import LogSplit, find_splits, may_be_log
+from .text_logs.authorship import BY_THE_SCRIPT
 from .text_logs.evidence import prose_share, read_excerpts
 from .text_logs.excerpts import excerpts_of
 from .text_logs.fields import readings_of, sample_of
 from .text_logs.separated import separated_candidate
 
+WEAK_SPLIT = Signal(1, "texts recur in it, under no label that names them")
+_UNPROVEN = "Nothing shows that a model wrote these files."
 _HEAD = 1 << 15
 _MANY_FILES = 6
 _LOG_CLASS = re.compile(r"""class=["'][^"']{0,200}?\b(?:lt|rollout|turn)-""")
@@ -56,17 +59,24 @@ def log_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
     `sample` is what the files gave as JSON. It is returned as it is if they print no samples.
     """
     is_misnamed = family.extension in (".json", ".jsonl") and not any(sample.records)
-    if not (may_be_log(family.files[0]) or is_misnamed) or _has_numbered_turns(_head(tree, family)):
+    if not (may_be_log(family.files[0]) or is_misnamed) or page_reading(tree, family):
+        return sample, []
+    if _has_numbered_turns(_head(tree, family)):
         return sample, []
     splits = find_splits(tree.root, family.files)
     if len(sample.records) > 2:  # JSON among a log's other lines, or else only damaged JSON
         splits = [s for s in splits if s.best.is_named or "holds" in s.best.candidate.entry]
     elif _is_a_text_a_file(tree, family):
-        splits = [split for split in splits if split.best.is_unmistakable]
+        splits = [s for s in splits if s.best.is_unmistakable or _is_by_the_script(s)]
     found = [(split, readings_of(family, split)) for split in splits]
     found = [(split, readings) for split, readings in found if readings]
     if not found:
         return sample, []
+    if found[0][0].is_weak:
+        if row_readings(tree, family, sample)[1]:
+            return sample, []
+        if not any(total(whole.signals) >= THRESHOLD for whole in text_reading(tree, family)):
+            return sample, _as_offers(tree, family, *found[0])
     first = found[0][0].best
     for split, readings in found:
         for reading in readings:
@@ -74,6 +84,27 @@ def log_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
             if len(found) > 1:
                 reading.name = f"{reading.name} {split.best.output}".strip()
     return sample_of(first), [reading for _, readings in found for reading in readings]
+
+
+def _is_by_the_script(split: LogSplit) -> bool:
+    """Whether it is more than the structure of one reply."""
+    trial = split.best
+    if trial.candidate.start is None:
+        return bool(trial.features["a field is named as the prompt"])
+    return trial.authorship >= BY_THE_SCRIPT and trial.opens_its_files
+
+
+def _as_offers(
+    tree: Tree, family: Family, split: LogSplit, readings: list[Reading]
+) -> list[Reading]:
+    """A weak split falls short of a source. `plain_files` takes it if the run has no other."""
+    sizes = [size_of(tree.root / file) for file in spread(family.files, 8)]
+    scale = max(1, sum(sizes) / len(sizes) * len(family.files) / split.best.bytes_read)
+    for reading in readings:
+        reading.signals = [WEAK_SPLIT]
+        reading.rollouts = round(reading.rollouts * scale)
+        reading.add_doubt(0.5, LITTLE_EVIDENCE)
+    return readings
 
 
 def row_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, list[Reading]]:
@@ -118,16 +149,31 @@ def text_reading(tree: Tree, family: Family) -> list[Reading]:
         return []
     if total(signals) < THRESHOLD and _is_among_outputs(tree, family):
         signals.append(Signal(1, "one of many files in a folder of outputs"))
-    has_step = family.has_step or (family.has_bare_number and family.numbers_are_spaced)
-    fields = {"id": "$path[-1]", "content": "$"} | ({"step_from_path": True} if has_step else {})
-    entry = {"format": "turn_text" if has_turns else "raw_text", "fields": fields}
-    notes = ["Each file is shown whole, as one rollout."]
-    reading = Reading(entry, signals + path_signals(family.files[0]), 1, notes, is_episode=True)
+    reading = _whole_files(family, "turn_text" if has_turns else "raw_text", signals)
     if not is_sure:
-        reading.add_doubt(0.6, "Nothing shows that a model wrote these files.")
+        reading.add_doubt(0.6, _UNPROVEN)
     elif len(family.files) == 1 and not has_turns and not family.has_slots:
         reading.add_doubt(0.6, "Took the whole file as one rollout, but it may hold several.")
     return [reading]
+
+
+def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
+    """One rollout per file, for files that only their number and their content vouch for."""
+    texts = [text for text in _texts(tree, family) if text.strip()]
+    has_markup = sum(bool(_MODEL_MARKUP.search(text)) for text in texts) * 2 > len(texts)
+    if not has_markup and not (texts and prose_share(texts) > 0.4):
+        return []
+    reading = _whole_files(family, "raw_text", [Signal(1, "many files of prose in one folder")])
+    reading.add_doubt(0.6, _UNPROVEN)
+    return [reading]
+
+
+def _whole_files(family: Family, format_name: str, signals: list[Signal]) -> Reading:
+    has_step = family.has_step or (family.has_bare_number and family.numbers_are_spaced)
+    fields = {"id": "$path[-1]", "content": "$"} | ({"step_from_path": True} if has_step else {})
+    notes = ["Each file is shown whole, as one rollout."]
+    signals = signals + path_signals(family.files[0])
+    return Reading({"format": format_name, "fields": fields}, signals, 1, notes, is_episode=True)
 
 
 def _is_among_outputs(tree: Tree, family: Family) -> bool:

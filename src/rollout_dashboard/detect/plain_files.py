@@ -16,12 +16,18 @@ from typing import Any
 from ..renderer.dashboard_lib.core import fieldpath
 from ..renderer.dashboard_lib.files.containers import Container
 from ..renderer.dashboard_lib.files.text_log.split import ANY_LINE, PARAGRAPH
-from .examine import Verdict
+from ..renderer.dashboard_lib.files.tree import Tree, natural_key
+from .examine import Verdict, examine
+from .families import ANY, Family, peer_templates
 from .names import OUTPUT_ROLES, Role, names_a_model, role_of, vocabulary, words
+from .pages import WEAK_SPLIT, texts_of_a_folder
 from .readings import Reading
 from .sample import opening_of, size_of, spread
 from .signals import OUTPUT_FILES, THRESHOLD, Signal
+from .sources import measure
+from .text_logs import may_be_log
 from .text_logs.evidence import prose_share
+from .text_logs.labels import is_a_repr
 
 _BYTES, _MOST_OPENED = 2 << 20, 60
 _FEWEST_SAMPLES = 5
@@ -30,6 +36,7 @@ _NAMED_FOR_SEVERAL = re.compile(
     r"(?:sample|generation|completion|output|response|prediction)s", re.I
 )
 _NEVER_SAMPLES = vocabulary("readme license log note vocab merge requirement html htm md")
+_NAMED_FOR_INPUTS = vocabulary("data dataset corpus input prompt doc note readme template")
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2})[-2_]([a-z]{2})(?![a-z])")  # a translation's
 
 
@@ -71,9 +78,61 @@ class _Plain:
 
 
 def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
-    """Give readings to files with a sample a line, and prompts to those that are read whole."""
+    """In a run without records, read what text files there are, each with a doubt."""
     if any(v.readings and not _is_read_whole(v) for v in verdicts):
         return
+    _read_lines_and_paragraphs(root, verdicts)
+    if not any(verdict.readings for verdict in verdicts):
+        _read_folders(Tree(root), verdicts)
+    if not any(verdict.readings for verdict in verdicts):
+        for verdict in filter(_has_weak_split, verdicts):
+            if not _is_named_for_inputs(verdict.family):
+                _accept(verdict, verdict.rejected)
+
+
+def _has_weak_split(verdict: Verdict) -> bool:
+    return bool(verdict.rejected) and verdict.rejected[0].signals == [WEAK_SPLIT]
+
+
+def _is_named_for_inputs(family: Family) -> bool:
+    named = {word for part in family.template.split("/")[-2:] for word in words(part)}
+    is_document = family.extension == ".md" and not family.template.endswith(f"{ANY}.md")
+    return (is_document or bool(named & _NAMED_FOR_INPUTS)) and not named & _NAMED_FOR_OUTPUTS
+
+
+def _accept(verdict: Verdict, readings: list[Reading]) -> None:
+    for reading in readings:
+        reading.signals.append(Signal(THRESHOLD - 1, "nothing else in the run holds rollouts"))
+    verdict.readings, verdict.rejected = readings, []
+
+
+def _read_folders(tree: Tree, verdicts: list[Verdict]) -> None:
+    """Many text files in one folder, each named for its task, are read as one source."""
+    folders: dict[str, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        family = verdict.family
+        is_text = family.extension in (".txt", ".md") and may_be_log(family.files[0])
+        if is_text and verdict.sample.container is Container.OTHER:
+            folders[peer_templates(family)[0]].append(verdict)
+    for template, members in list(folders.items())[:_MOST_OPENED]:
+        files = sorted((f for member in members for f in member.family.files), key=natural_key)
+        family = Family(template, files)
+        if len(files) < _FEWEST_SAMPLES or _is_named_for_inputs(family):
+            continue
+        merged = examine(tree, family)
+        if merged.readings:
+            measure(tree, merged)
+        elif _has_weak_split(merged):
+            _accept(merged, merged.rejected)
+        elif whole := texts_of_a_folder(tree, family):
+            _accept(merged, whole)
+            merged.scale = len(files)
+        if merged.readings:
+            verdicts[:] = [verdict for verdict in verdicts if verdict not in members] + [merged]
+
+
+def _read_lines_and_paragraphs(root: Path, verdicts: list[Verdict]) -> None:
+    """Give readings to files with a sample a line, and prompts to those that are read whole."""
     unsplit = [
         v for v in verdicts if v.sample.container is Container.OTHER and not v.sample.problem
     ]
@@ -91,7 +150,7 @@ def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
         if plain.has_a_text_a_line and (plain.role is Role.OUTPUT or _is_a_system(plain, aligned)):
             _read_as(root, plain, ANY_LINE)
             _join(plain, _partners(plain, aligned), {"on": "$line"})
-        elif _has_a_text_a_paragraph(plain):
+        elif _has_a_text_a_paragraph(plain) and not _has_weak_split(plain.verdict):
             _read_as(root, plain, PARAGRAPH)
         elif plain.verdict.readings and plain.verdict.readings[0].entry["format"] == "raw_text":
             folder_count = len(set(map(posixpath.dirname, plain.verdict.family.files)))
@@ -137,6 +196,8 @@ def _read_as(root: Path, plain: _Plain, start: str) -> None:
     count = len(
         re.findall(r"\S\s*\n\s*\n|\S\s*\Z" if start == PARAGRAPH else r"\S.*", plain.texts[0])
     )
+    if start == ANY_LINE and all(is_a_repr([line]) for line in plain.lines[:20] if line):
+        entry["text_log"]["quoted"] = True
     reading = Reading(entry, [Signal(THRESHOLD, f"each {unit} is prose that varies")], count)
     reading.add_doubt(0.6, f"Took each {unit} as one sample, but a sample may have several.")
     whole = {"format": "raw_text", "text_log": {}, "fields": {"content": "text", **steps}}

@@ -9,10 +9,18 @@ import statistics
 from collections import Counter, defaultdict
 from typing import Any
 
-from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE
+from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, TEXT_SLOT
 from ...renderer.dashboard_lib.files.text_log.values import pairs
 from .candidate import Candidate
-from .ends import end_markers, is_training_line
+from .ends import (
+    alike_banners,
+    end_markers,
+    is_metrics_line,
+    is_notice,
+    is_prose_at,
+    is_training_line,
+    preamble_end,
+)
 from .excerpts import Log
 from .labels import (
     Usage,
@@ -26,11 +34,12 @@ from .labels import (
     is_logged,
     is_one_line,
     is_rule_at,
+    is_set_off,
     is_templates,
     style_of,
 )
-from .marks import Kind, Mark, shape_of
-from .roles import OUTPUT_ROLES, Role
+from .marks import MODEL_HEADINGS, Kind, Mark, shape_of
+from .roles import OUTPUT_ROLES, LabelRole
 
 _MOST_LABELS = 24
 _MOST_BLOCKS = 90
@@ -38,8 +47,6 @@ _TURN_NAMES = re.compile(
     r"(?i)user|human|assistant|ai|bot|agent|action|thought|observation|obs|env\w*"
 )
 _EPISODE = re.compile(r"(?i)episode|game|conversation|dialog|trajector|task|rollout|sample|example")
-# Headings that models write themselves, however regularly.
-_MODEL_HEADINGS = re.compile(r"(?i)final answer|step|reasoning|explanation|thought|note|conclusion")
 
 
 def _is_sentence(rest: str) -> bool:
@@ -60,20 +67,43 @@ def _is_bare(log: Log, line: int) -> bool:
     return all(mark.kind is Kind.HEADER and "=" not in mark.example for mark in log.marks[line])
 
 
+def _prose_length(log: Log, lines: range) -> int:
+    texts = (log.lines[n] for n in lines[:200] if is_prose_at(log, n))
+    return sum(len(text) for text in texts if not is_notice(text))
+
+
+def _cut(first: int, stop: int, stops: list[int]) -> range:
+    """The lines from `first` to `stop`, or to the first of `stops` between them."""
+    after = bisect.bisect_right(stops, first)
+    return range(first, min([stop, *stops[after : after + 1]]))
+
+
 class Blocks:
     """The stretches of a log from each start to the next."""
 
-    def __init__(self, log: Log, start: Mark | None, places: list[int]) -> None:
-        self._log, self._start = log, start
+    def __init__(
+        self, log: Log, start: Mark | None, places: list[int], *, is_bare: bool = False
+    ) -> None:
+        """`is_bare`: the start says all that its line holds, so no label is looked for there."""
+        self._log, self._start, self._places = log, start, places
         self._blocks: list[range] = []
         self._heads: list[range] = []  # what precedes each file's first start
         self._without_starts: list[range] = []
+        self._empty: list[range] = []  # from one line of metrics to the next, with no text between
+        self._rivals = alike_banners(log, start)
+        stops = sorted(n for mark in self._rivals for n in log.places[mark.shape])
+        is_logged = bool(start and places) and is_metrics_line(log.lines[places[-1]])
         for part, excerpt in zip(log.parts, log.excerpts, strict=True):
             inside = places[
                 bisect.bisect_left(places, part.start) : bisect.bisect_left(places, part.stop)
             ]
             bounds = inside + [part.stop] * (excerpt.is_tail or len(inside) == 1)
-            blocks = list(itertools.starmap(range, itertools.pairwise(bounds)))
+            blocks = [_cut(first, stop, stops) for first, stop in itertools.pairwise(bounds)]
+            if is_logged and not is_bare:
+                empty = {b for b in blocks if not any(is_prose_at(log, n) for n in b[1:])}
+                if len(empty) > 1 + len(blocks) / 5:
+                    self._empty += sorted(empty, key=min)[:_MOST_BLOCKS]
+                    blocks = [block for block in blocks if block not in empty]
             self._blocks += blocks[: max(1, _MOST_BLOCKS // len(log.parts))]
             if not inside:
                 self._without_starts.append(part)
@@ -81,7 +111,7 @@ class Blocks:
                 self._heads.append(range(part.start, inside[0]))
         self._usages: dict[str, Usage] = {}
         for number, block in enumerate(self._blocks):
-            for line in block:
+            for line in block[is_bare:]:
                 for mark in log.marks[line]:
                     if mark.kind not in (Kind.RULE, Kind.OBJECT):
                         usage = self._usages.get(mark.shape) or Usage(mark)
@@ -98,6 +128,8 @@ class Blocks:
         self._follow(labels)
         one_line = [usage for usage in labels if is_one_line(usage, usage is labels[-1])]
         has_output = any(u.mark.role in OUTPUT_ROLES for u in labels)
+        if not has_output:
+            one_line = [u for u in labels if u in one_line or is_set_off(self._log, u)]
         keeps_text = not has_output and len(one_line) == len(labels)
         if not has_output and not keeps_text and (ended := ends_before_bare_text(labels, one_line)):
             one_line, keeps_text = [u for u in labels if u in one_line or u is ended], True
@@ -112,14 +144,22 @@ class Blocks:
             u.mark.role in OUTPUT_ROLES and u.share(is_a_repr) >= 0.9
             for u in labels
             if u not in one_line
-        )
+        ) or (not labels and self._holds_reprs())
         is_open = keeps_text or (bool(labels) and labels[-1] not in one_line)
         ends = end_markers(self._log, self._bodies(labels), is_open=is_open)
-        entry["end"] = [usage.mark.example for usage in closers[:8]] + ends
+        if self._empty and keeps_text:
+            ends += end_markers(self._log, [(b, b.start) for b in self._empty], is_open=True)
+            entry["skip_empty"] = True
+        ends += [mark.example for mark in self._rivals]
+        entry["end"] = list(dict.fromkeys([usage.mark.example for usage in closers[:8]] + ends))[
+            :30
+        ]
         entry["end"] = [marker for marker in entry["end"] if marker not in starts]
         shapes = {usage.mark.shape for usage in labels}
         above = {m.shape for head in self._heads for n in head for m in self._log.marks[n]}
         entry["from_top"] = self._begins_at_the_top() and bool(not shapes or shapes & above)
+        if entry["from_top"] and not labels:
+            entry["from_top"] = preamble_end(self._log, self._heads[0]) or True
         orphans = sum(
             1
             for head in self._heads + self._without_starts
@@ -129,9 +169,16 @@ class Blocks:
         )
         regularity = self._regularity([u for u in labels if u not in repeated])
         entry = {key: value for key, value in entry.items() if value or key == "start"}
+        marks = [usage.mark for usage in labels]
         return Candidate(
-            entry, self._start, [u.mark for u in labels], regularity, orphans, len(self._blocks)
+            entry, self._start, marks, regularity, orphans, len(self._blocks), places=self._places
         )
+
+    def _holds_reprs(self) -> bool:
+        """Whether each block's unlabelled text was printed with `!r`."""
+        firsts = (next(filter(self._log.has_text, block[1:]), None) for block in self._blocks)
+        lines = [self._log.lines[n].strip() for n in firsts if n is not None]
+        return bool(lines) and sum(is_a_repr([line]) for line in lines) >= 0.9 * len(lines)
 
     def _recurring(self) -> tuple[list[Usage], list[Usage]]:
         """Shapes that nearly every block has once, and those that go with each of its outputs."""
@@ -144,26 +191,26 @@ class Blocks:
         # Numbered outputs are the script's, whatever heads them or is written within them.
         if counted := [usage for usage in outputs if self._counts_siblings(usage)]:
             outputs = counted
-            once = [u for u in once if u.mark.role is not Role.OUTPUT or self._is_start(u)]
-        if not outputs or any(usage.mark.role is Role.OUTPUT for usage in once):
+            once = [u for u in once if u.mark.role is not LabelRole.OUTPUT or self._is_start(u)]
+        if not outputs or any(usage.mark.role is LabelRole.OUTPUT for usage in once):
             return once, []
         counts = {block: len(lines) for block, lines in outputs[0].lines.items()}
 
         def keeps_pace(usage: Usage) -> bool:
-            slack = usage.mark.role in (Role.PROMPT, Role.OBSERVATION)
+            slack = usage.mark.role in (LabelRole.PROMPT, LabelRole.OBSERVATION)
             alike = (abs(len(usage.lines.get(b, ())) - n) <= slack for b, n in counts.items())
             return sum(alike) >= 0.8 * len(counts)
 
         repeated = list(filter(keeps_pace, often))
-        has_own_prompts = any(usage.mark.role is Role.PROMPT for usage in repeated)
-        share_a_prompt = any(u.mark.role is Role.PROMPT for u in once) and not has_own_prompts
+        has_own_prompts = any(usage.mark.role is LabelRole.PROMPT for usage in repeated)
+        share_a_prompt = any(u.mark.role is LabelRole.PROMPT for u in once) and not has_own_prompts
         return once, repeated if share_a_prompt or (counted and not has_own_prompts) or self._turns(
             repeated
         ) else []
 
     def _counts_siblings(self, usage: Usage) -> bool:
         """Whether lines like `[Sample 2]` count up to the same number in nearly every block."""
-        if not has_number(usage) or _MODEL_HEADINGS.fullmatch(usage.mark.name):
+        if not has_number(usage) or MODEL_HEADINGS.fullmatch(usage.mark.name):
             return False
         runs = Counter(
             tuple(first_number(self._log.lines[n]) for n in lines) for lines in usage.lines.values()
@@ -174,19 +221,21 @@ class Blocks:
 
     def _is_common(self, usage: Usage) -> bool:
         count, mark = len(self._blocks), usage.mark
-        if mark.role is Role.NONE and (count < 4 or mark.kind is Kind.HEADER):
+        if mark.role is LabelRole.NONE and (count < 4 or mark.kind is Kind.HEADER):
             return self._is_start(usage)
-        return len(usage.lines) >= (0.4 if mark.role is Role.SCORE else 0.9) * count - (count > 4)
+        return len(usage.lines) >= (0.4 if mark.role is LabelRole.SCORE else 0.9) * count - (
+            count > 4
+        )
 
     def _scripts_own(self, labels: list[Usage]) -> list[Usage]:
         """Leave out the labels that belong to the prompt's template or to the model's text."""
         self._follow(labels)
-        asking = (u for u in labels if u.mark.role is Role.PROMPT and not _only_counts(u))
+        asking = (u for u in labels if u.mark.role is LabelRole.PROMPT and not _only_counts(u))
         prompt = next(asking, None)
-        outputs = [u for u in labels if u.mark.role is Role.OUTPUT]
-        outputs = outputs or [u for u in labels if u.mark.role is Role.MAYBE_OUTPUT]
+        outputs = [u for u in labels if u.mark.role is LabelRole.OUTPUT]
+        outputs = outputs or [u for u in labels if u.mark.role is LabelRole.MAYBE_OUTPUT]
         if not outputs:
-            is_bare = self._start is not None and self._start.role is not Role.PROMPT
+            is_bare = self._start is not None and self._start.role is not LabelRole.PROMPT
             return [u for u in labels if not is_bare or self._is_start(u) or self._is_printed(u)]
         output = max(
             outputs, key=lambda u: (style_of(u) == style_of(prompt or u), not is_chat_role(u))
@@ -209,9 +258,9 @@ class Blocks:
         return kept
 
     def _is_models(self, usage: Usage, output: Usage, styles: set[str]) -> bool:
-        if usage.mark.role in (Role.SCORE, Role.REFERENCE) or is_logged(self._log, usage):
+        if usage.mark.role in (LabelRole.SCORE, LabelRole.REFERENCE) or is_logged(self._log, usage):
             return False
-        if _MODEL_HEADINGS.fullmatch(usage.mark.name) or re.match(r"\s*\d+\.", usage.mark.example):
+        if MODEL_HEADINGS.fullmatch(usage.mark.name) or re.match(r"\s*\d+\.", usage.mark.example):
             return True
         is_sometimes_absent = len(usage.lines) < 0.98 * len(output.lines) - (len(output.lines) > 8)
         is_foreign = style_of(usage) not in styles and usage.mark.kind is not Kind.BANNER
@@ -224,7 +273,9 @@ class Blocks:
     def _has_bare_prompt(self, labels: list[Usage]) -> bool:
         """Whether a text that varies stands unlabelled between each start and the model's text."""
         first, log = labels[0], self._log
-        if first.mark.role not in OUTPUT_ROLES or any(u.mark.role is Role.PROMPT for u in labels):
+        if first.mark.role not in OUTPUT_ROLES or any(
+            u.mark.role is LabelRole.PROMPT for u in labels
+        ):
             return False
         above = (range(self._blocks[n].start + 1, lines[0]) for n, lines in first.lines.items())
         texts = [" ".join(log.lines[n] for n in lines if _is_bare(log, n)) for lines in above]
@@ -234,8 +285,8 @@ class Blocks:
     def _is_printed(self, usage: Usage) -> bool:
         """Beside a bare text, a label is the script's only if it is always there."""
         is_always = len(usage.lines) >= 0.98 * len(self._blocks) - (len(self._blocks) > 8)
-        is_heading = _MODEL_HEADINGS.fullmatch(usage.mark.name) and usage.share(holds_a_value) < 0.8
-        return usage.mark.role is Role.SCORE or (is_always and not is_heading)
+        is_heading = MODEL_HEADINGS.fullmatch(usage.mark.name) and usage.share(holds_a_value) < 0.8
+        return usage.mark.role is LabelRole.SCORE or (is_always and not is_heading)
 
     def _follow(self, labels: list[Usage]) -> None:
         """Note the lines that follow each label, as far as the next label."""
@@ -279,23 +330,28 @@ class Blocks:
 
     def _is_header(self, usage: Usage) -> bool:
         """A start line that only holds values is read as pairs, and needs no label."""
-        is_text = usage.mark.role in (Role.PROMPT, Role.OUTPUT) and not _only_counts(usage)
+        is_text = usage.mark.role in (LabelRole.PROMPT, LabelRole.OUTPUT) and not _only_counts(
+            usage
+        )
         if not self._is_start(usage) or is_text:
             return False
         rests = [after_marker(self._log, lines[0], usage.mark) for lines in usage.lines.values()]
         if usage.mark.kind is Kind.LABEL and not any(rests) and not has_number(usage):
             return usage.is_empty
         is_sentence = list(map(_is_sentence, rests))
-        is_text = (usage.mark.role is Role.MAYBE_OUTPUT and any(rests)) or sum(is_sentence) > len(
-            rests
-        ) / 2
+        is_text = (usage.mark.role is LabelRole.MAYBE_OUTPUT and any(rests)) or sum(
+            is_sentence
+        ) > len(rests) / 2
         return usage.mark.kind is not Kind.LABEL or not is_text
 
     def _turns(self, repeated: list[Usage]) -> dict[str, str]:
         named = [usage.mark for usage in repeated if _TURN_NAMES.fullmatch(usage.mark.name)]
-        roles = {Role.PROMPT: "user", Role.OBSERVATION: "tool"}
+        if any(mark.role is LabelRole.OBSERVATION for mark in named):
+            named += [usage.mark for usage in repeated if usage.mark.role is LabelRole.OUTPUT]
+        roles = {LabelRole.PROMPT: "user", LabelRole.OBSERVATION: "tool"}
         turns = {mark.example: roles.get(mark.role, "assistant") for mark in named}
         is_episode = self._start is None or self._start.kind is Kind.RULE
+        is_episode = is_episode or "tool" in turns.values()
         is_episode = is_episode or bool(self._start and _EPISODE.search(self._start.example))
         return turns if is_episode and len(set(turns.values())) > 1 else {}
 
@@ -319,15 +375,21 @@ class Blocks:
         is_closed = any(is_rule_at(log, line) for line in lasts)
         is_plain = all(not log.marks[n] for head in self._heads for n in head[:1])
         is_long = all(sum(len(log.lines[n]) for n in head) > 60 for head in self._heads)
-        return bool(has_text) and all(has_text) and (is_closed or (is_plain and is_long))
+        prose = [_prose_length(log, lines) for lines in (*self._heads, *self._blocks)]
+        is_alike = min(prose[: len(self._heads)], default=0) > max(
+            60, statistics.median(prose or [0]) / 3
+        )
+        is_a_sample = is_closed or is_alike or (is_plain and is_long)
+        return bool(has_text) and all(has_text) and is_a_sample
 
     def _regularity(self, labels: list[Usage]) -> float:
         core = [
-            usage for usage in labels if usage.mark.role in (Role.PROMPT, Role.OUTPUT)
+            usage for usage in labels if usage.mark.role in (LabelRole.PROMPT, LabelRole.OUTPUT)
         ] or labels
+        is_inline = bool(self._start and self._start.example.endswith(TEXT_SLOT))
         sound = sum(
             all(len(usage.lines.get(number, ())) == 1 for usage in core)
-            and any(map(self._log.has_text, block[1:] or block))
+            and (is_inline or any(map(self._log.has_text, block[1:] or block)))
             for number, block in enumerate(self._blocks)
         )
         return min(1, (sound + (len(self._blocks) > 4)) / max(1, len(self._blocks)))

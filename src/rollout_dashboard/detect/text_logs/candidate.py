@@ -8,6 +8,10 @@ from typing import Any
 
 from .marks import Mark
 
+# Names that stand in for printed ones while fields are ranked. They occur nowhere else in an entry.
+AS_OUTPUT, AS_PROMPT, AS_REFERENCE = "raw_model_response", "printed_prompt", "printed_reference"
+AS_TOTAL, AS_ID = "total_reward", "printed_name"
+
 
 @dataclass
 class Candidate:
@@ -18,6 +22,9 @@ class Candidate:
     orphans: int = 0  # labels above a file's first start, which that start would lose
     blocks: int = 0  # how many were looked at
     is_bare_sequence: bool = False  # only a token such as `<|bos|>` marks each sample
+    is_bare: bool = False  # its start was found by its form alone
+    places: list[int] = field(default_factory=list)  # the lines that start samples
+    meanings: dict[str, str] = field(default_factory=dict)  # a stand-in, by a field's name
 
     @property
     def description(self) -> str:
@@ -28,5 +35,7 @@ class Candidate:
             return f"into cells at each {separator!r}"
         if not self.entry["start"]:
             return "with one sample in each file"
-        start = re.sub(r"(\W)\1{5,}", r"\1\1\1\1\1", self.entry["start"][0].rpartition("\n")[2])
-        return f"at each line like {start.strip()!r}"
+        line = re.sub(r"\{(?:title|text)\}", "…", self.entry["start"][0].rpartition("\n")[2])
+        start = re.sub(r"(\W)\1{5,}", r"\1\1\1\1\1", line)
+        by_line = ", and then by line" * ("each" in self.entry)
+        return f"at each line like {start.strip()!r}{by_line}"

@@ -13,7 +13,7 @@ from .candidate import Candidate
 from .ends import end_markers
 from .excerpts import OPENS_A_TURN, Log
 from .labels import is_rule_at
-from .roles import Role
+from .roles import LabelRole
 
 _LINES_ABOVE = 4  # how far above its first turn a conversation may begin
 _OPENING = 16  # characters that lines share if they are of one kind
@@ -53,9 +53,11 @@ def _values_below(log: Log, bodies: list[tuple[range, int]]) -> list[str]:
         for line in range(last + 1, block.stop):
             if is_rule_at(log, line) and len(log.lines[line]) > 8:
                 break  # what follows heads the next conversation
-            opening = [m for m in log.marks[line][:1] if m.role in (Role.SCORE, Role.REFERENCE)]
+            opening = [
+                m for m in log.marks[line][:1] if m.role in (LabelRole.SCORE, LabelRole.REFERENCE)
+            ]
             found |= {mark.shape: mark.example for mark in opening}
-            has_score = any(mark.role is Role.SCORE for mark in opening)
+            has_score = any(mark.role is LabelRole.SCORE for mark in opening)
             if log.marks[line] and not has_score and (score := _SCORE.search(log.lines[line])):
                 found[score[1]] = ANYWHERE + score[1]
         counts.update(list(found))

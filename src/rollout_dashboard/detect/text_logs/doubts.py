@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections import Counter
 from typing import Any
 
+from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
-from .evidence import Trial, overlap, prose_share
+from .ends import is_metrics_line
+from .evidence import Trial, is_log_text, overlap, prose_share
 from .excerpts import Log
-from .marks import Kind
-from .roles import OUTPUT_ROLES, TEXT_ROLES, Role
+from .marks import SCORE_PAIR, Kind, marks_of, shape_of
+from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole
 
 _CLOSE = 0.4  # a different split that scores this near the best makes it unsure
 _CLOSING = re.compile(r"(?:</\w+>| [-=*]{3,80})\s*$")
@@ -23,6 +27,8 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         return doubts
     if len(trial.records) < 3 and len(trial.candidate.labels) < 2:
         doubts.append("The split rests on one label that hardly recurs, so it may be a heading.")
+    elif len(trial.records) < 3 and len(repr(trial.records)) < trial.bytes_read / 3:
+        doubts.append("The labels hardly recur, and most of the log is not read.")
     if denser := next(
         (t for t in ranked if t.is_unmistakable and t.density > 3 * trial.density), None
     ):
@@ -32,16 +38,33 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         doubts.append(
             f"Each sample has several kinds of {name!r} line, and may be several samples."
         )
-    doubts += _unused_outputs(log, trial)
+    if (
+        trial.candidate.orphans
+        and trial.features["labels are left above the first sample"]
+        and not trial.is_named
+    ):
+        doubts.append("Some labels stand above the first sample, so each may begin elsewhere.")
+    doubts += _unused_outputs(log, trial) or _left_inside(trial)
     if trial.features["its last score has no text under it"]:
         doubts.append("The values above each text may belong to the text before them.")
     return doubts or _unread_prose(log, trial)
 
 
+def step_doubts(trial: Trial) -> list[str]:
+    """A training step only rises within a file, unless a job was resumed from a checkpoint."""
+    name = next(filter(NAMED_STEP.fullmatch, trial.names), "")
+    pairs = zip(trial.file_of, (record.get(name) for record in trial.records), strict=True)
+    steps = [(file, step) for file, step in pairs if isinstance(step, (int, float))]
+    falls = [b for a, b in itertools.pairwise(steps) if a[0] == b[0] and b[1] < a[1]]
+    if len(falls) > 1 or (falls and falls[0][1] <= steps[0][1]):
+        return ["The steps rise and then fall, so they may count within an epoch or an episode."]
+    return []
+
+
 def _unused_outputs(log: Log, trial: Trial) -> list[str]:
     """Signs that the model's texts are elsewhere, or that one sample holds several of them."""
     candidate, start = trial.candidate, trial.candidate.start
-    samples = len(log.places[start.shape]) if start else 0
+    samples = len(candidate.places)
     used = {mark.shape.strip() for mark in [*candidate.labels, *filter(None, [start])]}
     is_bare = trial.output == "text"
     for mark in log.examples.values():
@@ -55,13 +78,37 @@ def _unused_outputs(log: Log, trial: Trial) -> list[str]:
         is_tag = any(other.startswith(mark.shape.strip()) for other in used)
         if is_numbered and not is_tag and count >= max(5, 1.5 * samples):
             return [f"Lines like {mark.example.strip()!r} may each begin a sample."]
-        if is_bare and mark.role is Role.OUTPUT and 0.8 * samples <= count > 2:
+        if is_bare and mark.role is LabelRole.OUTPUT and 0.8 * samples <= count > 2:
             return [f"Lines like {mark.example.strip()!r} may hold the model's text."]
     if len(trial.outputs()) < 0.7 * len(trial.records) - 1 and "turns" not in candidate.entry:
         return [f"Many samples have nothing under {trial.output!r}."]
-    if is_bare and start and start.kind is Kind.LABEL and start.role is Role.REFERENCE:
+    if is_bare and start and start.kind is Kind.LABEL and start.role is LabelRole.REFERENCE:
         return [f"Took the unlabelled text under {start.example.strip()!r} as the model's."]
     return []
+
+
+def _left_inside(trial: Trial) -> list[str]:
+    """Whether most texts still hold a line that a script would print and a model hardly."""
+    texts = trial.outputs()[:40]
+    counts, examples = Counter[str](), dict[str, str]()
+    for text in texts if len(texts) > 2 and not trial.holds_transcripts else ():
+        lines = text.split("\n")
+        found = {
+            shape_of(line[:12]): line for line in lines[:20] + lines[-20:] if _is_printed(line)
+        }
+        counts.update(list(found))
+        examples = found | examples
+    usual = [examples[shape] for shape, count in counts.items() if count >= 0.7 * len(texts)]
+    return [
+        f"Most texts hold a line like {line[:40]!r}, which may be the script's."
+        for line in usual[:1]
+    ]
+
+
+def _is_printed(line: str) -> bool:
+    roles = (LabelRole.PROMPT, LabelRole.OUTPUT, LabelRole.SCORE, LabelRole.REFERENCE)
+    marks = (mark for mark in marks_of(line) if mark.kind is not Kind.HEADER)
+    return is_metrics_line(line) or any(m.role in roles and "**" not in m.example for m in marks)
 
 
 def _unread_prose(log: Log, trial: Trial) -> list[str]:
@@ -101,13 +148,20 @@ def _unread_labels(log: Log, trial: Trial) -> list[str]:
     entry = trial.candidate.entry
     if "holds" in entry or "turns" in entry or not trial.candidate.start:
         return []
-    samples = len(log.places[trial.candidate.start.shape])
+    samples = len(trial.candidate.places)
     doubts = []
-    for role, noun, share in (Role.PROMPT, "the prompt", 1 / 8), (Role.SCORE, "a score", 0.8):
+    for role, noun, share in (
+        (LabelRole.PROMPT, "the prompt", 1 / 8),
+        (LabelRole.SCORE, "a score", 0.8),
+    ):
         if not trial.features[f"a field is named as {noun}"]:
             marks = (m for m in log.examples.values() if m.role is role and m.kind is Kind.LABEL)
             usual = [m for m in marks if len(log.places[m.shape]) >= max(3, share * samples)]
             doubts += [f"Lines like {m.example.strip()!r} may hold {noun}." for m in usual[:1]]
+    is_scored = trial.features["a field is named as a score"] or doubts
+    scored = [] if is_scored else [line for line in log.lines if SCORE_PAIR.search(line, 0, 200)]
+    if len(scored) >= max(3, 0.8 * samples):
+        doubts.append(f"Lines like {scored[0].strip(MESSAGE_START)[:60]!r} may hold a score.")
     return doubts
 
 
@@ -116,9 +170,18 @@ def split_doubts(best: Trial, rivals: list[Trial]) -> list[str]:
     split = f"The log is split {best.candidate.description}"
     if best.candidate.is_bare_sequence:
         return [f"{split}, but nothing shows which part of each text the model wrote."]
+    if best.candidate.entry.get("each"):
+        return ["Took each line as one sample, because every block has as many."]
+    is_named = best.features["a field is named as the model's text"] == 1
+    if (
+        not is_named
+        and best.outputs()
+        and sum(map(is_log_text, best.outputs())) * 2 > len(best.outputs())
+    ):
+        return [f"Took {best.output!r} as the model's text, but it reads like the script's."]
     one_line = best.candidate.entry.get("one_line", [])
     if best.output == "text" and any(
-        mark.role is Role.PROMPT and mark.example in one_line for mark in best.candidate.labels
+        mark.role is LabelRole.PROMPT and mark.example in one_line for mark in best.candidate.labels
     ):
         return ["Took each prompt to be one line, and the text below it to be the model's."]
     for rival in rivals:
@@ -131,6 +194,7 @@ def split_doubts(best: Trial, rivals: list[Trial]) -> list[str]:
         return [f"Took {best.output!r} as the model's text, but the log hardly repeats it."]
     has_score = best.features["a field is named as a score"]
     is_vouched_for = best.is_named or best.is_unmistakable or best.holds_transcripts
+    is_vouched_for = is_vouched_for or (best.authorship > 0.9 and best.is_counted)
     if not (is_vouched_for or has_score or len(best.candidate.labels) > 2):
         return [f"{split}, which the model may have written too."]
     return []

@@ -12,7 +12,8 @@ from ...renderer.dashboard_lib.files.text_log.split import (
     PIECE,
 )
 from .excerpts import Log
-from .marks import Kind, shape_of
+from .marks import Kind, Mark, shape_of
+from .roles import LabelRole
 
 _MOST_ENDS = 16
 _LONG_RULE = 8
@@ -22,6 +23,15 @@ _TRAINING = re.compile(
     r"|^\W*(?:final|overall|test|eval|validation) (?:accuracy|score|reward)\W{1,4}\d"
     r"|^\W*(?:saving|saved|evaluating|loading|loaded) (?:model|checkpoint|to|on)\b"
     r"|^\W*(?:step|iter|iteration|batch|update)\W{1,3}\d+(?:/\d+|\W{1,4}\w+[=:] ?-?\d)"
+)
+_WORDS_IN_A_ROW = re.compile(r"""[^\W\d]+(?: [^\W\d]+){4}|=['"]""")
+_STATUS = re.compile(
+    r"(?i)^\W*(?:\w+ ){0,3}(?:completed?|finished|done|summary|results|samples|saved .*)\W*$"
+    r"|^\W*[\w ()-]{1,40}: *[\d./]+ ?\S{0,10}(?: \S{1,12}){0,2}$"
+)
+_NOTICE = re.compile(
+    r"(?i)^(?:loading|loaded|using|overriding|no meta|namespace\(|# )|\w/[\w.-]+/|warning"
+    r"|^[a-z_ ]{1,30}[:=] ?[\w./-]{1,60}$"
 )
 
 
@@ -54,6 +64,42 @@ def end_markers(log: Log, bodies: list[tuple[range, int]], *, is_open: bool) -> 
     common = sorted(trailing.values(), key=len, reverse=True)
     found = (_common_opening(lines) for lines in common)
     return [*ends, *(marker for marker in found if len(marker.strip()) > 4)][:_MOST_ENDS]
+
+
+def alike_banners(log: Log, start: Mark | None) -> list[Mark]:
+    """Banners that give another score, and print the sample again: `--- Length reward: 1 ---`."""
+    if start is None or start.kind is not Kind.BANNER or start.role is not LabelRole.SCORE:
+        return []
+    frame = start.shape.partition(start.name.split()[0])[0]
+    others = (m for m in log.examples.values() if m.kind is Kind.BANNER and m.shape != start.shape)
+    return [m for m in others if m.role is start.role and m.shape.startswith(frame)][:6]
+
+
+def preamble_end(log: Log, head: range) -> str:
+    """The last of the settings and notices that open a log, above its first sample; or ""."""
+    lines = itertools.takewhile(_NOTICE.search, (log.lines[n] for n in head if log.has_text(n)))
+    return next(reversed(list(lines)), "")[:200].replace("{", "\0").partition("\0")[0]
+
+
+def is_notice(text: str) -> bool:
+    """Whether each line of a text is a setting, a result, or a word on how the job went."""
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    found = (
+        _NOTICE.search(line) or _STATUS.search(line) or is_metrics_line(line) for line in lines
+    )
+    return len(lines) < 30 and all(found) and text[:1] != "{"
+
+
+def is_metrics_line(line: str) -> bool:
+    """Whether a line reports on training, and holds no text of its own."""
+    return is_training_line(line) and not _WORDS_IN_A_ROW.search(line)
+
+
+def is_prose_at(log: Log, line: int) -> bool:
+    """Whether a line has several words, and is nothing that a trainer or a library prints."""
+    text = log.lines[line]
+    is_wordy = text.count(" ") > 3 or (len(text) > 10 and not text.isascii())
+    return is_wordy and not is_training_line(text) and not INTERRUPTION.match("\n" + text)
 
 
 @lru_cache(maxsize=8192)  # every candidate split meets the same lines

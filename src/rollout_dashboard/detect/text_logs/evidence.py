@@ -15,11 +15,21 @@ from ...renderer.dashboard_lib.files.text_log.reader import LogReader
 from ...renderer.dashboard_lib.files.text_log.split import Split
 from ..ranking.texts import transcript_of
 from ..signals import path_signals
+from .authorship import (
+    BY_THE_SCRIPT,
+    COUNTS_SAMPLES,
+    MAYBE_BY_THE_SCRIPT,
+    Counting,
+    authorship,
+    counting,
+    files_opened,
+)
 from .candidate import Candidate
+from .ends import is_metrics_line
 from .excerpts import Excerpt, Log
 from .labels import is_counter
 from .marks import Kind, Mark
-from .roles import Role, role_of
+from .roles import LabelRole, label_role
 
 # Each feature is between 0 and 1.
 WEIGHTS = {
@@ -29,6 +39,7 @@ WEIGHTS = {
     "the model's text is prose that varies": 2,
     "every sample has each label once": 4,
     "samples are set apart by a rule, a banner or a header": 1,
+    "the script, not the model, wrote its start": 3,
     "it finds as many samples as any split": 4,
     "it finds more than a few": 1.5,
     "it keeps as many fields as any split": 0.5,
@@ -38,9 +49,10 @@ WEIGHTS = {
     "its labels are in few of the texts that rules set apart": -8,
     "a counter in the log numbers its siblings": 3,
     "its last score has no text under it": -2,
-    "labels are left above the first sample": -2,
+    "labels are left above the first sample": -3,
     "rules are left inside the text": -2,
 }
+FEW_SAMPLES = 8  # so few labelled ones may be what the model wrote within bare ones
 _RECORDS = 180
 _RULE_INSIDE = re.compile(r"\n([-=*~#_])\1{7,}[^|\n]*\n")
 _LOG_LINE = re.compile(
@@ -48,7 +60,6 @@ _LOG_LINE = re.compile(
     r"|/\w+/[\w.-]+/|(?i:\b(?:loss|epoch|lr|acc|accuracy|cuda|gpu|rank|batch)\b\W{0,4}\d)"
     r"|^\W*[\w ./()-]{1,40}[:=] *\S+$|^\s*\(\w+\): |^\s*\|"
 )
-_COUNTS_SAMPLES = re.compile(r"(?i)sample|example|episode|epoch|iter|step|trial|case|item")
 _PATH_OR_OBJECT = re.compile(
     r"(?s)(?=.*[a-z]{2})[\w.~:=-]*[/\\][\w./\\=-]*|[A-Z]:\\[^\n]*"
     r"|(?:torch\.Size|tensor)\(.*|<[\w.]+ .* at 0x\w+>"
@@ -71,6 +82,9 @@ class Trial:
     margin: float = 0  # by how much that field leads the next
     features: dict[str, float] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)  # about its steps
+    is_counted: bool = False  # a number in the log counts the samples
+    opens_its_files: bool = False  # each begins with a sample's start
+    is_weak: bool = False  # worth offering, but a source only for want of anything better
 
     @property
     def score(self) -> float:
@@ -88,8 +102,15 @@ class Trial:
     @property
     def is_named(self) -> bool:
         """Whether the labels themselves say that these are a model's samples."""
+        if len(self.records) == 1 and len(self.candidate.labels) < 2:
+            return False  # it may be the file's heading
         named = [name for name, value in self.features.items() if " named " in name and value]
         return self.features["a field is named as the model's text"] == 1 or len(named) > 1
+
+    @property
+    def authorship(self) -> float:
+        """Near 1 if the script wrote the line that starts each sample."""
+        return self.features["the script, not the model, wrote its start"]
 
     @property
     def is_unmistakable(self) -> bool:
@@ -98,13 +119,17 @@ class Trial:
             return True
         start = self.candidate.start
         is_long_rule = start and start.kind in (Kind.RULE, Kind.BANNER) and len(start.example) > 9
-        return bool(is_long_rule or (self.is_named and role_of(self.output) is Role.OUTPUT))
+        is_long_rule = is_long_rule and not self.candidate.is_bare
+        return bool(is_long_rule or (self.is_named and label_role(self.output) is LabelRole.OUTPUT))
 
     @property
     def is_bare_between_rules(self) -> bool:
-        """Whether its samples are prose with no labels, each under a long rule."""
+        """Whether its samples are prose with no labels, each under a line of the script's."""
         is_prose = self.features["the model's text is prose that varies"] > 0.6
-        return is_prose and not self.candidate.labels and self.is_unmistakable
+        is_apart = (
+            self.authorship > MAYBE_BY_THE_SCRIPT and "skip_empty" not in self.candidate.entry
+        )
+        return is_prose and is_apart and self.output == "text"
 
     @property
     def holds_transcripts(self) -> bool:
@@ -121,21 +146,26 @@ def promise(candidate: Candidate) -> float:
     marks = [*candidate.labels, *filter(None, [candidate.start])]
     roles = {mark.role for mark in marks}
     is_apart = not candidate.start or candidate.start.kind is not Kind.LABEL
-    named = 3 * (Role.OUTPUT in roles) + 2 * (Role.PROMPT in roles) + (Role.SCORE in roles)
-    if "holds" in candidate.entry:
+    named = (
+        3 * (LabelRole.OUTPUT in roles)
+        + 2 * (LabelRole.PROMPT in roles)
+        + (LabelRole.SCORE in roles)
+    )
+    if "holds" in candidate.entry or (candidate.meanings and not candidate.start):
         named += 9 if candidate.start is None else 3
     return (named + is_apart + math.log1p(candidate.blocks)) * candidate.regularity
 
 
 def read_excerpts(excerpts: list[Excerpt], candidate: Candidate) -> Trial:
     """Raises ValueError if the candidate is no valid `text_log`."""
-    trial, split = Trial(candidate), Split(candidate.entry)
+    trial, split = Trial(candidate), Split(candidate.entry | {"convert": None})
     most = max(16, _RECORDS // len(excerpts))
     for excerpt in excerpts:
         items = LogReader(io.BytesIO(excerpt.data), split)
         records = list(itertools.islice((i for i in items if isinstance(i, Record)), most + 1))
         is_cut = len(records) > most or not excerpt.is_tail
-        trial.bytes_read += records[-1].start if len(records) > most else len(excerpt.data)
+        size = records[-1].start if len(records) > most else len(excerpt.data)
+        trial.bytes_read += round(size * excerpt.stretch)
         if is_cut and records and records[0].start < records[-1].start:
             records = [record for record in records if record.start < records[-1].start]
         if split.from_top and not excerpt.is_head:
@@ -151,12 +181,14 @@ def read_excerpts(excerpts: list[Excerpt], candidate: Candidate) -> Trial:
 def weigh(trial: Trial, log: Log) -> bool:
     """Fill in the features that a trial has by itself. False if it holds no samples."""
     candidate, texts = trial.candidate, _texts(trial.records)
-    roles = {name: role_of(name.rpartition(".")[2]) for name in trial.names}
-    named = {Role.OUTPUT: 1.0, Role.MAYBE_OUTPUT: 0.4}
-    possible = [n for n in texts if roles[n] not in (Role.PROMPT, Role.REFERENCE, Role.SCORE)]
+    roles = {n: label_role(candidate.meanings.get(n, n.rpartition(".")[2])) for n in trial.names}
+    named = {LabelRole.OUTPUT: 1.0, LabelRole.MAYBE_OUTPUT: 0.4}
+    possible = [
+        n for n in texts if roles[n] not in (LabelRole.PROMPT, LabelRole.REFERENCE, LabelRole.SCORE)
+    ]
     if not possible:
         return False
-    prompts = [name for name in texts if roles[name] is Role.PROMPT]
+    prompts = [name for name in texts if roles[name] is LabelRole.PROMPT]
     prose = {name: prose_share(texts[name]) for name in possible}
     likelihood = {
         name: named.get(roles[name], 0)
@@ -180,7 +212,7 @@ def weigh(trial: Trial, log: Log) -> bool:
         if output == "text"
         else named.get(roles[output], 0),
         "a field is named as the prompt": bool(prompt),
-        "a field is named as a score": Role.SCORE in roles.values(),
+        "a field is named as a score": LabelRole.SCORE in roles.values(),
         "the model's text is prose that varies": prose[output],
         "every sample has each label once": candidate.regularity,
         "samples are set apart by a rule, a banner or a header": _apartness(
@@ -197,28 +229,63 @@ def weigh(trial: Trial, log: Log) -> bool:
             if m.example in candidate.entry.get("repeated", [])
         ),
         "its last score has no text under it": output == "text"
-        and Role.SCORE in roles.values()
+        and LabelRole.SCORE in roles.values()
         and trial.is_whole
         and not trial.records[-1].get("text"),
         "labels are left above the first sample": min(1, candidate.orphans),
         "rules are left inside the text": sum(bool(_RULE_INSIDE.search(v)) for v in values)
         / len(values),
     }
-    return _holds_samples(trial, values, prose[output], log)
+    trial.opens_its_files = files_opened(candidate, log) > 0
+    trial.is_counted = bool(trial.features["a counter in the log numbers its siblings"]) or (
+        counting(candidate, log) in (Counting.RISES, Counting.CYCLES)
+        and not is_metrics_line(log.lines[candidate.places[0]])
+        and log.is_named_for_outputs
+    )
+    by_script = 1 if trial.is_named else authorship(candidate, log)
+    trial.features["the script, not the model, wrote its start"] = by_script
+    return _is_accepted(trial, values, prose[output], log)
+
+
+def _is_accepted(trial: Trial, values: list[str], prose: float, log: Log) -> bool:
+    """Whether a trial may hold samples. Marks it as weak if little says that it does."""
+    candidate, features = trial.candidate, trial.features
+    has_score = features["a field is named as a score"]
+    is_for_outputs = log.is_named_for_outputs
+    is_varied = len(set(values)) > max(2, len(values) / 3) and not any(map(_is_path, values))
+    is_plausible = is_varied and prose > (0.15 if is_for_outputs else 0.5)
+    if _holds_samples(trial, values, prose, log):
+        is_labelled = (
+            has_score or features["a field is named as the prompt"] or len(candidate.labels) > 1
+        )
+        is_unproven = candidate.is_bare and not (is_for_outputs or has_score)
+        trial.is_weak = is_unproven or (
+            trial.authorship < MAYBE_BY_THE_SCRIPT
+            and not is_labelled
+            and not features["a field is named as the model's text"]
+        )
+        return not trial.is_weak or trial.authorship > 0
+    trial.is_weak = not (is_for_outputs and trial.authorship >= BY_THE_SCRIPT)
+    return is_plausible and trial.authorship >= MAYBE_BY_THE_SCRIPT
 
 
 def compare(trials: list[Trial]) -> None:
     """Add the features that depend on the other trials, and put the best first."""
     for trial in trials:
         rivals = [other for other in trials if other.is_named or not trial.is_named]
-        densest = max(other.density for other in rivals)
+        if trial.features["a field is named as the prompt"] and not trial.is_weak:
+            rivals = [other for other in rivals if not other.is_weak]
+        # What a model writes recurs more often than the script's lines, and is no finer split.
+        densest = max(o.density for o in rivals if o.authorship > trial.authorship - 0.3)
         widest = max(len(other.names) for other in rivals)
         trial.features["it finds as many samples as any split"] = max(
             0, 1 + math.log(trial.density / densest, 30)
         )
         ruled = (other for other in trials if other.is_bare_between_rules)
         trial.features["its labels are in few of the texts that rules set apart"] = any(
-            other.density > 10 * trial.density for other in ruled
+            other.density > 10 * trial.density
+            and (other.is_unmistakable or len(trial.records) <= FEW_SAMPLES)
+            for other in ruled
         )
         trial.features["it keeps as many fields as any split"] = len(trial.names) / widest
     trials.sort(key=lambda trial: -round(trial.score, 2))
@@ -230,7 +297,7 @@ def _matches_other_labels(candidate: Candidate, log: Log) -> bool:
     if not start or start.kind is not Kind.LABEL or "\n" in candidate.entry["start"][0]:
         return False
     longer = (shape for shape in log.places if shape.startswith(f"{start.shape} "))
-    named = (shape for shape in longer if log.examples[shape].role is not Role.NONE)
+    named = (shape for shape in longer if log.examples[shape].role is not LabelRole.NONE)
     return sum(len(log.places[shape]) for shape in named) > len(log.places[start.shape]) / 2
 
 
@@ -263,7 +330,7 @@ def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> b
     ):
         return prose > 0.15 or bool(has_score or has_prompt) or _has_reference(trial)
     start = candidate.start
-    is_wordy = start and start.kind in (Kind.HEADER, Kind.LABEL) and start.role is Role.NONE
+    is_wordy = start and start.kind in (Kind.HEADER, Kind.LABEL) and start.role is LabelRole.NONE
     is_in_pairs = len(candidate.labels) > 1 and candidate.regularity == 1 and len(values) > 7
     is_vouched_for = is_in_pairs and prose > 0.7 and bool(path_signals(log.excerpts[0].file))
     if is_wordy and not (has_score or has_prompt or is_vouched_for or _counts_samples(start, log)):
@@ -280,7 +347,7 @@ def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> b
 
 def _counts_samples(start: Mark | None, log: Log) -> bool:
     """Whether it is like `Example 12`. A model's own `Step 1:` keeps starting again."""
-    if not start or not _COUNTS_SAMPLES.search(start.name):
+    if not start or not COUNTS_SAMPLES.search(start.name):
         return False
     found = (re.search(r"\d{1,9}", log.lines[line]) for line in log.places[start.shape])
     numbers = [int(number[0]) for number in found if number]
@@ -295,12 +362,14 @@ def _changes(values: list[str]) -> float:
 
 def _has_worded_prompt(trial: Trial) -> bool:
     """`Training on task: 'add_01'` names a task, and is no prompt."""
-    prompts = (v for name, v in _texts(trial.records).items() if role_of(name) is Role.PROMPT)
+    prompts = (
+        v for name, v in _texts(trial.records).items() if label_role(name) is LabelRole.PROMPT
+    )
     return any(prose_share(values) > 0.2 for values in prompts)
 
 
 def _has_reference(trial: Trial) -> bool:
-    return any(role_of(name) is Role.REFERENCE for name in trial.names)
+    return any(label_role(name) is LabelRole.REFERENCE for name in trial.names)
 
 
 def _is_path(text: str) -> bool:
@@ -310,6 +379,12 @@ def _is_path(text: str) -> bool:
 @lru_cache(maxsize=8192)  # every candidate split meets the same lines
 def _is_log_line(line: str) -> bool:
     return bool(_LOG_LINE.search(line))
+
+
+def is_log_text(text: str) -> bool:
+    """Whether a text opens as a log's own message does."""
+    line = text.partition("\n")[0]
+    return " " in line and (_is_log_line(line) or bool(re.search(r"= *[\d.]+ m?s\b", line)))
 
 
 def _leaves(record: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:

@@ -5,18 +5,22 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from ...renderer.dashboard_lib.files.containers import is_seekable
 from ...renderer.dashboard_lib.files.streams import open_stored, open_utf8
 from ...renderer.dashboard_lib.files.text_log.cleaning import LOGGER_PREFIX, cleaned, decoded
-from ...renderer.dashboard_lib.files.text_log.split import MESSAGE_START
+from ...renderer.dashboard_lib.files.text_log.converting import converted
+from ...renderer.dashboard_lib.files.text_log.split import MESSAGE_START, prefix_pattern
+from ..names import words
 from ..sample import size_of, spread
+from ..signals import OUTPUT_FILES
 from .marks import Kind, Mark, marks_of
 from .paired_labels import paired_labels
-from .roles import Role
+from .prefixes import shared_prefix
+from .roles import LabelRole
 
 _BYTES = 450_000
 _FILES, _SMALL_FILES = 3, 16
@@ -35,8 +39,11 @@ _TURN_TOKEN = re.compile(
     rf"{OPENS_A_TURN.pattern}|(?P<end><\|(?:im_end|eot_id|end)\|>|<end_of_turn>)"
 )
 _STEP = re.compile(
-    r"(?i)(?=[gsiure])(?<![a-z])(global[ _]?step|step|iteration|iter|update|round|epoch)s?"
-    r"\W{0,3}(\d{1,9})(?![\d.]?\d)"
+    r"(?i)(?=[gsiurec])(?<![a-z])(global[ _]?step|step|iteration|iter|update|round|epoch"
+    r"|(?<=[#=-] )checkpoint)s?\W{0,3} {0,12}(\d{1,9})(?![\d.]?\d)"
+)
+_OPENS_A_PAGE = re.compile(
+    rb"(?i)\W{0,9}<(?:!doctype html|html|head|body|table|h1|div|style|meta)\b"
 )
 _PROBES, _PROBE_BYTES = 24, 1 << 17
 
@@ -47,14 +54,19 @@ class Excerpt:
     data: bytes
     is_head: bool
     is_tail: bool
+    stretch: float = 1  # bytes as stored for each byte of `data`
 
 
 class Log:
     """The lines of some excerpts, end to end. Each excerpt is a `part`, a range of lines."""
 
-    def __init__(self, excerpts: list[Excerpt]) -> None:
-        self.excerpts = excerpts
-        texts = [cleaned(decoded(excerpt.data)) for excerpt in excerpts]
+    def __init__(self, excerpts: list[Excerpt], conversion: str | None = None) -> None:
+        self.conversion = conversion
+        self.excerpts = [_as_converted(excerpt, conversion) for excerpt in excerpts]
+        texts = [cleaned(decoded(excerpt.data)) for excerpt in self.excerpts]
+        self.prefix = shared_prefix(texts)
+        if self.prefix:
+            texts = [cleaned(text, prefix=prefix_pattern(self.prefix)) for text in texts]
         self.timestamps = _timestamps(texts)
         self.lines: list[str] = []
         self.parts: list[range] = []
@@ -71,7 +83,7 @@ class Log:
                 marks = known[line] = marks_of(line)
             self.marks.append(marks)
         labels = (m for marks in self.marks for m in marks if m.kind is not Kind.HEADER)
-        outputs = Counter(mark.shape for mark in labels if mark.role is Role.OUTPUT)
+        outputs = Counter(mark.shape for mark in labels if mark.role is LabelRole.OUTPUT)
         for number, marks in paired_labels(self.lines, max(outputs.values(), default=0)).items():
             self.marks[number] = marks
         for number, marks in enumerate(self.marks):
@@ -90,12 +102,18 @@ class Log:
                 del self.examples[shape]
 
     @cached_property
+    def is_named_for_outputs(self) -> bool:
+        """Such as `samples/a.txt`. A file of `results` more often holds only scores."""
+        parts = self.excerpts[0].file.split("/")[-2:]
+        return any(word in OUTPUT_FILES and word != "result" for p in parts for word in words(p))
+
+    @cached_property
     def step_mentions(self) -> list[tuple[int, str, list[re.Match[str]]]]:
         """Each line that has words such as `step 40`: its number, its text, and those words."""
         found = []
         for number, line in enumerate(self.lines):
             lower = line[:1000].lower()
-            if any(map(lower.__contains__, ("step", "iter", "update", "round", "epoch"))):
+            if any(map(lower.__contains__, ("step", "iter", "update", "round", "epoch", "checkp"))):
                 text = line[:1000].lstrip(MESSAGE_START)
                 found.append((number, text, list(itertools.islice(_STEP.finditer(text), 3))))
         return found
@@ -104,8 +122,28 @@ class Log:
         """The nearest line above that is not blank."""
         return next((n for n in range(line - 1, max(line - 7, -1), -1) if self.has_text(n)), None)
 
+    def below(self, line: int) -> int | None:
+        """The nearest line below that is not blank."""
+        return next(filter(self.has_text, range(line + 1, min(line + 7, len(self.lines)))), None)
+
     def has_text(self, line: int) -> bool:
         return bool(self.lines[line].strip())
+
+
+def conversion_for(excerpts: list[Excerpt]) -> str | None:
+    """The `convert` without which these files have no lines to speak of."""
+    head = excerpts[0].data if excerpts else b""
+    if _OPENS_A_PAGE.match(head):
+        return "html"
+    has_returns = head.count(b"\r") > 3 + 20 * head.count(b"\n") and b"%|" not in head
+    return "carriage returns" if has_returns else None
+
+
+def _as_converted(excerpt: Excerpt, conversion: str | None) -> Excerpt:
+    if not conversion:
+        return excerpt
+    data = converted(excerpt.data, conversion)
+    return replace(excerpt, data=data, stretch=len(excerpt.data) / max(1, len(data)))
 
 
 def _lines_in_prompts(lines: list[str]) -> set[int]:
@@ -154,6 +192,8 @@ def _excerpts(path: Path, file: str, budget: int) -> list[Excerpt]:
         head = stream.read(budget + 1)
     if len(head) <= budget and head.count(b"\n") <= most_lines:
         return [Excerpt(file, head, True, True)]
+    if conversion_for([whole := Excerpt(file, head, True, False)]):
+        return [whole]
     if not is_seekable(path):
         return [Excerpt(file, _first_lines(head, most_lines), True, False)]
     budget, most_lines = budget // 3, most_lines // 3

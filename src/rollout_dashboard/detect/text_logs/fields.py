@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from ...renderer.dashboard_lib.files.containers import Container
@@ -15,12 +16,15 @@ from ..readings import Reading
 from ..sample import Sample
 from ..signals import Signal
 from . import LogSplit
+from .candidate import AS_OUTPUT, AS_TOTAL
 from .evidence import Trial
-from .roles import Role, role_of
+from .roles import LabelRole, label_role
 
 _MOST_ALTERNATIVES = 6
 _CLEAR_MARGIN = 0.25
-_AS_OUTPUT, _AS_TOTAL = "raw_model_response", "total_reward"
+_SETTING = re.compile(
+    r"(?i)[^\Wr]|temp\w*|top_?[pk]"
+)  # `T=0.7` in a header is no score, but `r=` is
 
 
 def sample_of(trial: Trial, records: list[dict[str, Any]] | None = None) -> Sample:
@@ -63,14 +67,15 @@ def readings_of(family: Family, split: LogSplit) -> list[Reading]:
 def _ranked(family: Family, trial: Trial) -> list[Reading]:
     is_labelled = "holds" not in trial.candidate.entry
     # Under a list of rewards, a bare `Total` is the score.
-    stand_ins = {name: _AS_TOTAL for name in trial.records[0] if name.lower() == "total"}
+    stand_ins = {name: AS_TOTAL for name in trial.records[0] if name.lower() == "total"}
+    stand_ins |= trial.candidate.meanings
     readings = (
         _inferred(family, trial, stand_ins) if is_labelled else infer(family, sample_of(trial))
     )
     taken = {_text_field(reading.entry) for reading in readings}
     taken |= {str(reading.entry["fields"].get("content_rejected")) for reading in readings}
     if is_labelled and trial.output not in taken and "turns" not in trial.candidate.entry:
-        first, readings = readings, _inferred(family, trial, stand_ins | {trial.output: _AS_OUTPUT})
+        first, readings = readings, _inferred(family, trial, stand_ins | {trial.output: AS_OUTPUT})
         for reading in readings if first and trial.margin < _CLEAR_MARGIN else ():
             other = _text_field(first[0].entry)
             reading.add_doubt(
@@ -92,6 +97,8 @@ def _inferred(family: Family, trial: Trial, stand_ins: dict[str, str]) -> list[R
     has_label = any(mark.name == VERDICT_FIELD for mark in trial.candidate.labels)
     if not has_label and all(record.get(VERDICT_FIELD) for record in trial.records):
         remarks.add(VERDICT_FIELD)  # a tick in every header is decoration
+    if "labels" not in trial.candidate.entry:
+        remarks |= set(filter(_SETTING.fullmatch, trial.records[0]))
     records = [
         {stand_ins.get(name, name): value for name, value in record.items() if name not in remarks}
         for record in trial.records
@@ -109,12 +116,13 @@ def _inferred(family: Family, trial: Trial, stand_ins: dict[str, str]) -> list[R
 def _remarks(trial: Trial) -> set[str]:
     """Texts that follow the model's and have no telling name: a grader's remarks, not a prompt."""
     names = [mark.name for mark in trial.candidate.labels]
-    if trial.output not in names or role_of(trial.output) is not Role.OUTPUT:
+    if trial.output not in names or label_role(trial.output) is not LabelRole.OUTPUT:
         return set()
     later = trial.candidate.labels[names.index(trial.output) + 1 :]
     one_line = trial.candidate.entry.get("one_line", [])
     is_remark = (
-        mark.role not in (Role.PROMPT, Role.REFERENCE, Role.OUTPUT, Role.SCORE) for mark in later
+        mark.role not in (LabelRole.PROMPT, LabelRole.REFERENCE, LabelRole.OUTPUT, LabelRole.SCORE)
+        for mark in later
     )
     return {
         m.name for m, yes in zip(later, is_remark, strict=True) if yes and m.example not in one_line

@@ -10,9 +10,10 @@ from typing import Any
 
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START, is_verdict
 from ...renderer.dashboard_lib.files.text_log.values import line_fields, unquoted
+from .ends import is_metrics_line
 from .excerpts import Log
 from .marks import Kind, Mark
-from .roles import Role
+from .roles import LabelRole
 
 _CHAT_ROLES = re.compile(r"(?i)system|user|human|assistant|ai|bot|agent")
 
@@ -58,6 +59,15 @@ def is_rule_at(log: Log, line: int) -> bool:
     return bool(log.marks[line]) and log.marks[line][0].kind is Kind.RULE
 
 
+def is_set_off(log: Log, usage: Usage) -> bool:
+    """Whether a label's value plainly ends with its line: it is metrics, or a rule follows it."""
+    firsts = [lines[0] for lines in usage.lines.values() if lines[0] + 1 < len(log.lines)]
+    if usage.mark.role is LabelRole.NONE and all(is_metrics_line(log.lines[n]) for n in firsts):
+        return True
+    ruled = sum(is_rule_at(log, n + 1) and bool(after_marker(log, n, usage.mark)) for n in firsts)
+    return ruled >= 0.9 * len(usage.lines) and usage.share(lambda lines: len(lines) > 1) > 0.8
+
+
 def is_logged(log: Log, usage: Usage) -> bool:
     return all(log.lines[lines[0]].startswith(MESSAGE_START) for lines in usage.lines.values())
 
@@ -67,10 +77,14 @@ def is_chat_role(usage: Usage) -> bool:
 
 
 def is_templates(usage: Usage, prompt: Usage, styles: set[str]) -> bool:
-    if usage.mark.role is Role.REFERENCE or usage.share(holds_a_value) >= 0.8:
+    if usage.mark.role is LabelRole.REFERENCE or usage.share(holds_a_value) >= 0.8:
         return False
     is_foreign = style_of(usage) not in styles or (is_chat_role(usage) and not is_chat_role(prompt))
-    return is_foreign or prompt.is_empty or (prompt.is_constant and usage.mark.role is Role.PROMPT)
+    return (
+        is_foreign
+        or prompt.is_empty
+        or (prompt.is_constant and usage.mark.role is LabelRole.PROMPT)
+    )
 
 
 def style_of(usage: Usage) -> str:
@@ -97,7 +111,9 @@ def first_number(line: str) -> int:
 
 def is_counter(log: Log, mark: Mark) -> bool:
     """Whether lines like `Sample 3` or `Generated text 3:` count up, one by one."""
-    if "0" not in mark.shape or not (mark.role is Role.OUTPUT or mark.name.lower() == "sample"):
+    if "0" not in mark.shape or not (
+        mark.role is LabelRole.OUTPUT or mark.name.lower() == "sample"
+    ):
         return False
     numbers = [first_number(log.lines[line]) for line in log.places[mark.shape]]
     rises = sum(b == a + 1 for a, b in itertools.pairwise(numbers))
@@ -123,15 +139,15 @@ def is_a_repr(lines: list[str]) -> bool:
 def is_one_line(usage: Usage, is_last: bool) -> bool:
     if usage.is_empty:
         return False
-    if usage.mark.role in (Role.OUTPUT, Role.PROMPT):
+    if usage.mark.role in (LabelRole.OUTPUT, LabelRole.PROMPT):
         return (
             usage.share(holds_a_value) >= 0.9 and usage.share(lambda lines: len(lines) == 1) >= 0.9
         )
-    if usage.mark.role is Role.SCORE or usage.share(holds_a_value) >= 0.8:
+    if usage.mark.role is LabelRole.SCORE or usage.share(holds_a_value) >= 0.8:
         return True
     is_short = usage.share(lambda lines: len(lines[0]) < 60) >= 0.9
     is_single = usage.share(lambda lines: len(lines) == 1)
-    if usage.mark.role is Role.MAYBE_OUTPUT and usage.mark.name.lower() not in (
+    if usage.mark.role is LabelRole.MAYBE_OUTPUT and usage.mark.name.lower() not in (
         "answer",
         "solution",
     ):
@@ -141,7 +157,9 @@ def is_one_line(usage: Usage, is_last: bool) -> bool:
 
 def ends_before_bare_text(labels: list[Usage], one_line: list[Usage]) -> Usage | None:
     """With a prompt and no output's label, the model's text may stand bare under a value."""
-    prompts = [u for u in labels if u.mark.role is Role.PROMPT and u.share(_ends_in_a_line) >= 0.9]
+    prompts = [
+        u for u in labels if u.mark.role is LabelRole.PROMPT and u.share(_ends_in_a_line) >= 0.9
+    ]
     others = [u for u in labels if u not in one_line and u not in prompts]
     above = one_line + prompts * (not others)
     return next((u for u in above if u.share(lambda ls: len(" ".join(ls[1:])) > 40) >= 0.8), None)

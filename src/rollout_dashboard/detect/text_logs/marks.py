@@ -18,7 +18,7 @@ from ...renderer.dashboard_lib.files.text_log.split import (
     is_rule,
     is_verdict,
 )
-from .roles import OUTPUT_ROLES, TEXT_ROLES, Role, role_of
+from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole, label_role
 
 
 class Kind(Enum):
@@ -34,10 +34,12 @@ class Mark(NamedTuple):
     example: str
     kind: Kind
     name: str
-    role: Role
+    role: LabelRole
     caption: str = ""  # what stands before it on its line
 
 
+# Headings that models write themselves, however regularly.
+MODEL_HEADINGS = re.compile(r"(?i)final answer|step|reasoning|explanation|thought|note|conclusion")
 _RULE = rf"[{re.escape(RULE_CHARACTERS)}]{{3,}}"
 _LEAD = r"(?:<{2,3} )?[^\w\"'`\\<({$]{0,130}"
 _COLON = re.compile(
@@ -66,6 +68,10 @@ _SCORED_SAMPLE = re.compile(
 )
 _ASSIGNED = re.compile(rf" {{0,8}}[A-Z][A-Za-z ]{{1,30}} =(?= (?:{NUMBER}|True|False)$)")
 _PLAIN_PROSE = re.compile(r"[A-Za-z][^\d:：={]{25}[^:：{]{35}|$")
+SCORE_PAIR = re.compile(
+    r"(?i)(?<![\w/])(?<!mean )(?<!avg )(?<!average )"
+    r"(?:total_|final_)?(?:reward|score)\**[:= ]\** ?-?\d"
+)
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _LONGEST_OPENING = 260
 
@@ -110,7 +116,7 @@ def marks_of(line: str) -> list[Mark]:
     ):
         # A caption that was printed without a newline, and the first label straight after it.
         label = _opening(line[len(mark.example) :].lstrip()[:_LONGEST_OPENING])
-        if label and label.role is Role.PROMPT:
+        if label and label.role is LabelRole.PROMPT:
             return [label._replace(caption=mark.example)]
     if mark and line.count(":") > mark.example.count(":"):
         marks += _inline_marks(line, len(mark.example))
@@ -119,10 +125,10 @@ def marks_of(line: str) -> list[Mark]:
 
 def _opening(line: str) -> Mark | None:
     if is_rule(line) and "\\" not in line:
-        return Mark(line.strip(), line.strip(), Kind.RULE, "", Role.NONE)
+        return Mark(line.strip(), line.strip(), Kind.RULE, "", LabelRole.NONE)
     if is_verdict(line):
         return mark_of(line, Kind.LABEL)
-    if (scored := _SCORED_SAMPLE.match(line)) and role_of(field_name(scored[0])) in OUTPUT_ROLES:
+    if (scored := _SCORED_SAMPLE.match(line)) and label_role(field_name(scored[0])) in OUTPUT_ROLES:
         is_banner = _BANNER.match(line) and scored.end() == len(line)
         return mark_of(scored[0].rstrip(), Kind.BANNER if is_banner else Kind.LABEL)
     label = _label(line)
@@ -133,19 +139,23 @@ def _opening(line: str) -> Mark | None:
         return mark_of(label if has_value else line, Kind.BANNER)
     if label:
         return mark_of(label, Kind.LABEL)
-    if (assigned := _ASSIGNED.match(line)) and role_of(field_name(assigned[0])) is Role.SCORE:
+    if (assigned := _ASSIGNED.match(line)) and label_role(
+        field_name(assigned[0])
+    ) is LabelRole.SCORE:
         return mark_of(assigned[0], Kind.LABEL)
     is_title = len(line) < 50 and _TITLE.match(line) and (line.isupper() or not line[0].isalpha())
-    if is_title and (mark := mark_of(line, Kind.LABEL)).role is not Role.NONE:
+    if is_title and (mark := mark_of(line, Kind.LABEL)).role is not LabelRole.NONE:
         return mark
     found = _HEADER.match(line)
+    if found and found[0].endswith("=") and SCORE_PAIR.search(line, found.end()):
+        return mark_of(found[0], Kind.HEADER)._replace(role=LabelRole.SCORE)
     return mark_of(found[0], Kind.HEADER) if found else None
 
 
 def _is_scored_title(banner: str) -> bool:
     """`--- Completion 2 (reward: 0.5) ---` labels the text below it."""
     is_scored = _NUMBERS_IN_BRACKETS.search(banner)
-    return bool(is_scored) and role_of(field_name(banner)) is Role.OUTPUT
+    return bool(is_scored) and label_role(field_name(banner)) is LabelRole.OUTPUT
 
 
 def _inline_marks(line: str, after: int) -> list[Mark]:
@@ -153,25 +163,35 @@ def _inline_marks(line: str, after: int) -> list[Mark]:
     return [
         mark_of(ANYWHERE + found[0].lstrip(" "), Kind.LABEL)
         for found in _INLINE.finditer(line, after, 20_000)
-        if role_of(found[1]) not in (Role.NONE, Role.OBSERVATION)
+        if label_role(found[1]) not in (LabelRole.NONE, LabelRole.OBSERVATION)
     ]
 
 
 def _label(line: str) -> str:
     bracket = _BRACKET.match(line)
-    role = role_of(field_name(bracket[0])) if bracket and ":" not in bracket[0][:-1] else Role.NONE
+    colon = _COLON.match(line) if ":" in line or "：" in line else None
+    role = (
+        label_role(field_name(bracket[0]))
+        if bracket and ":" not in bracket[0][:-1]
+        else LabelRole.NONE
+    )
+    if bracket and colon and role is LabelRole.MAYBE_OUTPUT:
+        is_tag = (
+            colon.end() > bracket.end() and label_role(field_name(colon[0])) is not LabelRole.NONE
+        )
+        role = LabelRole.NONE if is_tag else role  # a tag, as in `[GRPO] prompt:`
     if bracket and (
-        role is Role.OUTPUT or (role is not Role.NONE and not re.search(r"\d", bracket[0]))
+        role is LabelRole.OUTPUT
+        or (role is not LabelRole.NONE and not re.search(r"\d", bracket[0]))
     ):
         return bracket[0]
-    colon = _COLON.match(line) if ":" in line or "：" in line else None
     if not colon or not _is_name(colon[0]):
         return bracket[0] if bracket else ""
     # In `Step: 3, Reward: 1.0, Output: text` the label reaches as far as the text.
     end = colon.end()
     while more := _MORE_PAIRS.match(line, end):
         end = more.end()
-    return line[:end] if role_of(field_name(line[:end])) in TEXT_ROLES else colon[0]
+    return line[:end] if label_role(field_name(line[:end])) in TEXT_ROLES else colon[0]
 
 
 def _is_name(label: str) -> bool:
@@ -186,4 +206,4 @@ def _is_name(label: str) -> bool:
 def mark_of(example: str, kind: Kind) -> Mark:
     """The mark of lines that begin like this example."""
     name = field_name(example)
-    return Mark(shape_of(example), example, kind, name, role_of(name))
+    return Mark(shape_of(example), example, kind, name, label_role(name))

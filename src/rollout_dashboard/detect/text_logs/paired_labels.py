@@ -10,7 +10,7 @@ from collections import Counter
 
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
 from .marks import Kind, Mark, mark_of
-from .roles import OUTPUT_ROLES, Role
+from .roles import OUTPUT_ROLES, LabelRole
 
 _NAME = r"[A-Za-z]{1,20}(?:[ _-][A-Za-z]{1,20}){0,2}"
 _TAG = re.compile(rf"[ \t]{{0,8}}<{_NAME}>:?")
@@ -34,7 +34,7 @@ def paired_labels(lines: list[str], outputs: int) -> dict[int, list[Mark]]:
         if style is _TAG:
             found = _outside_texts(lines, found)
         counts = Counter(mark for marks in found.values() for mark in marks)
-        asked = max((n for mark, n in counts.items() if mark.role is Role.PROMPT), default=0)
+        asked = max((n for mark, n in counts.items() if mark.role is LabelRole.PROMPT), default=0)
         said = (n for mark, n in counts.items() if mark.role in OUTPUT_ROLES)
         if asked > max(2, 2 * outputs) and any(0.8 * asked <= n <= 16 * asked for n in said):
             return found
@@ -47,7 +47,7 @@ def _marks(style: re.Pattern[str], line: str) -> list[Mark]:
     marks = [mark_of(opening[0], Kind.LABEL)]
     if style is _TAG:
         marks += (mark_of(ANYWHERE + tag[1], Kind.LABEL) for tag in _NEXT_TAG.finditer(line))
-    return [mark for mark in marks if mark.role is not Role.NONE]
+    return [mark for mark in marks if mark.role is not LabelRole.NONE]
 
 
 def _outside_texts(lines: list[str], found: dict[int, list[Mark]]) -> dict[int, list[Mark]]:
@@ -56,7 +56,7 @@ def _outside_texts(lines: list[str], found: dict[int, list[Mark]]) -> dict[int, 
     for number, marks in found.items():
         if number > closed_at:
             kept[number] = marks
-            if marks[-1].role in (Role.PROMPT, Role.OUTPUT):
+            if marks[-1].role in (LabelRole.PROMPT, LabelRole.OUTPUT):
                 tag = "</" + marks[-1].example.partition("<")[2]
                 below = range(number, min(number + 400, len(lines)))
                 closed_at = next((n for n in below if tag in lines[n]), number)

@@ -10,7 +10,7 @@ from .. import names
 from ..names import vocabulary
 
 
-class Role(Enum):
+class LabelRole(Enum):
     """What a label's name suggests. It guides the split only; fields are ranked afterwards."""
 
     OUTPUT = auto()
@@ -22,11 +22,13 @@ class Role(Enum):
     NONE = auto()
 
 
-TEXT_ROLES = (Role.OUTPUT, Role.MAYBE_OUTPUT, Role.PROMPT)
-OUTPUT_ROLES = (Role.OUTPUT, Role.MAYBE_OUTPUT)
+TEXT_ROLES = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT, LabelRole.PROMPT)
+OUTPUT_ROLES = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT)
 
 _SENTENCE = re.compile(r"(?i)\b(?:the|is|are|we|this|here|of|to)\b")
-_MEASURES = vocabulary("len length token id time count shape size path dir file type mask template")
+_MEASURES = vocabulary(
+    "len length token id time timing count shape size path dir file type mask template"
+)
 _STATISTICS = vocabulary("num max min avg mean average total system")
 _SCORES = vocabulary(
     "reward score correct correctness success acc accuracy advantage passed metric verdict grade em"
@@ -43,30 +45,30 @@ _ENVIRONMENT = vocabulary("observation obs environment env tool feedback")
 
 
 @lru_cache(maxsize=4096)
-def role_of(name: str) -> Role:
+def label_role(name: str) -> LabelRole:
     """The first role that fits, the most specific first."""
     parts = names.words(name)
     present, whole = set(parts), "_".join(parts).removeprefix("full_").removeprefix("raw_")
     if not parts or (name.count(" ") > 2 and _SENTENCE.search(name)):
-        return Role.NONE
+        return LabelRole.NONE
     if whole in ("total", "total_reward", "total_score"):
-        return Role.SCORE
+        return LabelRole.SCORE
     if parts[-1] in _MEASURES or parts[0] in _STATISTICS:
-        return Role.NONE
+        return LabelRole.NONE
     if parts[-1] in _SCORES or parts[-2:] == ("f", "1"):
-        return Role.SCORE
+        return LabelRole.SCORE
     if whole in _WHOLE_ANSWERS or names.names_an_arm(name) or names.names_a_model(name):
-        return Role.MAYBE_OUTPUT
+        return LabelRole.MAYBE_OUTPUT
     if present & (names.REFERENCE_WORDS - {"shot"} | {"ground"}) or whole == "actual_answer":
-        return Role.REFERENCE
+        return LabelRole.REFERENCE
     if _names_an_output(name):
         is_about_a_text = names.role_of(name) is names.Role.NOT_PROSE  # such as `Output directory`
-        return Role.NONE if is_about_a_text else Role.OUTPUT
+        return LabelRole.NONE if is_about_a_text else LabelRole.OUTPUT
     if whole in _WHOLE_PROMPTS or present & {*names.PROMPT_WORDS} - _WHOLE_PROMPTS - {"request"}:
-        return Role.PROMPT
+        return LabelRole.PROMPT
     if present & _ENVIRONMENT:
-        return Role.OBSERVATION
-    return Role.MAYBE_OUTPUT if "answer" in parts and not name.isascii() else Role.NONE
+        return LabelRole.OBSERVATION
+    return LabelRole.MAYBE_OUTPUT if "answer" in parts and not name.isascii() else LabelRole.NONE
 
 
 def _names_an_output(name: str) -> bool:

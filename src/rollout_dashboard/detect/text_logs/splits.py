@@ -8,11 +8,13 @@ from collections.abc import Iterator
 
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START, is_rule
 from ...renderer.dashboard_lib.files.text_log.values import pairs
+from .bare_starts import titled_candidate
 from .blocks import Blocks
 from .candidate import Candidate
 from .excerpts import Log
+from .known import known_candidates
 from .marks import Kind, Mark, shape_of
-from .roles import TEXT_ROLES, Role
+from .roles import TEXT_ROLES, LabelRole
 
 _STARTS_OF_A_KIND = 6
 _ENDS_A_REPLY = re.compile(r"(?:</\w+>|\|>|```)$")
@@ -22,13 +24,21 @@ def candidates(log: Log) -> Iterator[Candidate]:
     """Every split worth trying."""
     if any("┏" in line and "┳" in line for line in log.lines):
         yield Candidate({"start": ["│ ┏━━━", "┏━━━"], "holds": "table"})
+    yield from known_candidates(log)
     for mark in _possible_starts(log):
         places = log.places[mark.shape]
         if mark.kind is Kind.OBJECT:
-            yield Candidate({"start": [mark.example], "holds": "object"}, mark, blocks=len(places))
+            yield Candidate(
+                {"start": [mark.example], "holds": "object"},
+                mark,
+                blocks=len(places),
+                places=places,
+            )
             continue
         if ruled := _under_a_fixed_line(log, mark):
             yield Blocks(log, mark, ruled[1]).candidate([f"{ruled[0]}\n{mark.example}"])
+        if titled := titled_candidate(log, mark):
+            yield titled
         alike = _alike_headers(log, mark)
         places = sorted({*places, *(n for other in alike for n in log.places[other.shape])})
         yield Blocks(log, mark, places).candidate([m.example for m in (mark, *alike)])
@@ -42,7 +52,7 @@ def _is_numbered_banner(labels: list[Mark]) -> bool:
     """A lone `=== Sample 1 ===` starts a sample, even while each file has only one."""
     first = labels[0]
     is_numbered = first.kind is Kind.BANNER and any(map(str.isdigit, first.example))
-    return len(labels) == 1 and is_numbered and first.role is not Role.OUTPUT
+    return len(labels) == 1 and is_numbered and first.role is not LabelRole.OUTPUT
 
 
 def _possible_starts(log: Log) -> list[Mark]:
@@ -54,16 +64,16 @@ def _possible_starts(log: Log) -> list[Mark]:
             by_kind[mark.role if is_named else mark.kind].append(mark)
     starts = [mark for marks in by_kind.values() for mark in marks[:_STARTS_OF_A_KIND]]
     # Whatever stands just above a prompt or an output, however rare among the log's other lines.
-    for mark in [*by_kind[Role.PROMPT][:2], *by_kind[Role.OUTPUT][:2]]:
+    for mark in [*by_kind[LabelRole.PROMPT][:2], *by_kind[LabelRole.OUTPUT][:2]]:
         places = log.places[mark.shape]
         near = Counter(
             m.shape for n in places for ms in log.marks[max(0, n - 6) : n] for m in ms[:1]
         )
         starts += [log.examples[s] for s, n in near.most_common(4) if n > max(1, len(places) / 2)]
     # A start that is far rarer than the log's outputs or banners would lump many samples together.
-    frequent = [*by_kind[Role.OUTPUT][:1], *by_kind[Kind.BANNER][:1]]
+    frequent = [*by_kind[LabelRole.OUTPUT][:1], *by_kind[Kind.BANNER][:1]]
     fewest = max((len(log.places[mark.shape]) for mark in frequent), default=0) / 20
-    named = {mark.shape for mark in by_kind[Role.PROMPT][:2]}
+    named = {mark.shape for mark in by_kind[LabelRole.PROMPT][:2]}
     kept = (m for m in starts if len(log.places[m.shape]) >= fewest or m.shape in named)
     return list({mark.shape: mark for mark in kept}.values())
 

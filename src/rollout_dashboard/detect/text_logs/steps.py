@@ -19,7 +19,15 @@ from .ends import is_training_line
 from .excerpts import Log
 from .marks import shape_of
 
-_STEP_RANKS = {"epoch": 0, "round": 1, "update": 1, "iter": 2, "iteration": 2, "step": 3}
+_STEP_RANKS = {
+    "epoch": 0,
+    "checkpoint": 1,
+    "round": 1,
+    "update": 1,
+    "iter": 2,
+    "iteration": 2,
+    "step": 3,
+}
 _TRAINER_BAR = re.compile(r"(?:^|[\r\n])(?:[Tt]rain\w*: )? *\d+%\|[^|\n]*\| *(\d+)/(\d+) \[")
 _RULED = re.compile(r"[-=─━═]{3}")
 _LOGGED_VALUE = re.compile(r"[A-Za-z_]{2}[:=] ?-?\d|^\W*[-=]{3}")

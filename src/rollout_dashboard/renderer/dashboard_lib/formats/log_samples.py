@@ -9,7 +9,13 @@ from ..core.rollout import Rollout
 from ..files.record import Record
 from ..files.streams import open_utf8
 from ..files.text_log.cleaning import keeps_words_whole
-from ..files.text_log.reader import LogReader, last_sample_start, printed_at, sample_records
+from ..files.text_log.reader import (
+    LogReader,
+    as_converted,
+    last_sample_start,
+    printed_at,
+    sample_records,
+)
 from ..files.text_log.split import split_of
 from ..manifest import Source
 from .base import Converter
@@ -19,8 +25,9 @@ def printed_log(path: Path, source: Source, position: int) -> dict[str, Any]:
     """For a rollout of a text log, the `log` around it. Its position is an offset into that."""
     if "text_log" not in source.entry:
         return {}
+    split = split_of(source.entry["text_log"])
     with open_utf8(path) as stream:
-        return {"log": printed_at(stream, position)}
+        return {"log": printed_at(as_converted(stream, split), position)}
 
 
 class LogConverter:

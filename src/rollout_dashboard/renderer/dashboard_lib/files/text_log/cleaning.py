@@ -21,9 +21,13 @@ _BAR = re.compile(
 )
 _MAY_BE_BAR = re.compile(r"%\||it \[\d")
 
+# One column of a `rich` panel. A table's rows have further edges, and stay as they are.
+_PANEL_LINE = re.compile(r"\n[│║] ?([^\n│║┃┏┡├└]*)[│║]?(?![^\n])")
+
 _TIME = (
-    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T_:]|\d\d[-/]\d\d(?:[-/]\d{2,4})? )?"
-    r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d| [AP]M)?"
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T_:]|\w{3} \w{3} [ \d]\d (?=\S{8} \d{4})"
+    r"|\d\d[-/]\d\d(?:[-/]\d{2,4})? )?"
+    r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d| [AP]M| \d{4}(?=]))?"
 )
 _LEVEL = r"(?:INFO|DEBUG|WARNING|WARN|ERROR|CRITICAL|SUCCESS)\b"
 _GAP = r"[][ |:-]{1,12}"
@@ -35,6 +39,7 @@ _PLACE = (
 )
 LOGGER_PREFIX = re.compile(
     rf"\n(?=[\d\[IDWECS])(?:\[?{_TIME}(?:(?:{_GAP}{_NAME}){{0,2}}?{_GAP}{_LEVEL}{_OWN_NAME})?"
+    r"|[IWED]\d{4} [\d:.]{8,18} +\d+ [\w.]{1,80}:\d+(?=])"  # absl
     rf"|\[{_LEVEL}\|{_NAME}\] {_TIME} >>|\[?{_LEVEL}(?::[\w.]{{1,80}}(?=:)|{_GAP}{_TIME})?)"
     rf"(?:{_PLACE}){{0,2}}\]?(?: {{0,8}}[-|](?= )|:)? ?"
 )
@@ -46,8 +51,11 @@ def decoded(data: bytes) -> str:
     return "\n" + data.decode("utf-8", WINDOWS_FALLBACK).removeprefix("\ufeff")
 
 
-def cleaned(text: str, timestamps: str | None = None) -> str:
-    """Without colours, progress bars and process prefixes, and with `timestamps` a logger's too."""
+def cleaned(text: str, timestamps: str | None = None, prefix: re.Pattern[str] | None = None) -> str:
+    """Without colours, progress bars, panels' borders and the prefixes of processes.
+
+    With `timestamps`, a logger's prefix goes too. `prefix` is a further one that every line has.
+    """
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     if "\x1b" in text:
@@ -59,6 +67,10 @@ def cleaned(text: str, timestamps: str | None = None) -> str:
         text = _without_bars(text)
     if "pid=" in text or "]:" in text:
         text = _REPEATED.sub("", _PROCESS.sub("\n", text))
+    if prefix:
+        text = prefix.sub("\n", text)
+    if "\n│" in text or "\n║" in text:
+        text = _PANEL_LINE.sub(lambda line: f"\n{line[1].rstrip()}", text)
     if timestamps:
         text = LOGGER_PREFIX.sub("\n" + MESSAGE_START * (timestamps == "messages"), text)
     return text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import io
 import itertools
 import re
 import sys
@@ -11,7 +12,9 @@ from typing import IO, Any
 
 from ...core import limits
 from ..record import ZERO_FILL, Problem, Record, zero_filled
+from ..streams import read_bounded
 from .cleaning import COLOUR, cleaned, decoded
+from .converting import converted
 from .samples import records_in
 from .split import Split
 
@@ -28,7 +31,7 @@ class _Window:
     def __init__(self, data: bytes, split: Split, *, is_top: bool = False) -> None:
         self.data, self._split, self._is_top = data, split, is_top
         self._stored = decoded(data)
-        self.text = cleaned(self._stored, split.timestamps)
+        self.text = cleaned(self._stored, split.timestamps, split.prefix)
 
     def starts(self) -> list[tuple[int, int, int]]:
         """Where each sample begins: its offset in the text, its line, its offset in the data."""
@@ -36,10 +39,16 @@ class _Window:
             return []
         places = [found.start() for found in self._split.start.finditer(self.text)]
         if self._is_top and self._split.from_top and places[:1] != [0]:
-            places.insert(0, 0)
+            first = places[0] if places else len(self.text)
+            if (top := self._below_preamble(first)) < first:
+                places.insert(0, top)
         lines = _line_numbers(self.text, places)
         lengths = [0, *itertools.accumulate(map(len, self.data.split(b"\n")))] if places else []
         return [(at, line, lengths[line] + line) for at, line in zip(places, lines, strict=True)]
+
+    def _below_preamble(self, stop: int) -> int:
+        found = self._split.preamble.search(self.text, 0, stop) if self._split.preamble else None
+        return self.text.find("\n", found.end()) % (len(self.text) + 1) if found else 0
 
     def whole_samples(self, *, is_last: bool) -> tuple[list[tuple[int, int, int]], int]:
         """The starts that bound whole samples, and how many bytes need no second look."""
@@ -74,7 +83,7 @@ class LogReader:
     def __init__(
         self, stream: IO[bytes], split: Split, start: int = 0, end: int | None = None
     ) -> None:
-        self._stream, self._split = stream, split
+        self._stream, self._split = as_converted(stream, split), split
         self._end = sys.maxsize if end is None else end
         self._offset = self.stop = start  # of the window
         self._line = self.lines = 0
@@ -142,9 +151,16 @@ class LogReader:
             yield from _with_step(items, next(iter(window.steps()[1]), None))
 
 
+def as_converted(stream: IO[bytes], split: Split) -> IO[bytes]:
+    """The stream that the split's markers and a record's offsets refer to."""
+    if not split.conversion:
+        return stream
+    return io.BytesIO(converted(read_bounded(stream), split.conversion))
+
+
 def sample_records(data: bytes, start: int, split: Split) -> list[Record]:
     """Read again the sample whose span this is. Its step, which lies above it, is left out."""
-    text = cleaned(decoded(data), split.timestamps)
+    text = cleaned(decoded(data), split.timestamps, split.prefix)
     items = _items(text, split, Record(None, 0, None, start, len(data)))
     return [item for item in items if isinstance(item, Record)]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ INTERRUPTION = re.compile(
     r"|Setting `pad_token_id` to |The attention mask (?:and the pad token id were|is) not set)"
 )
 _TEXT = re.compile(rf"[^\s{MESSAGE_START}]")
+_MAY_BE_A_TICK = re.compile("[✓✔✅✗✘❌]|PASS|FAIL|CORRECT|WRONG")
 _HAS_VALUE = re.compile(r"\d|[Tt]rue|[Ff]alse")
 _TEMPLATE_TOKEN = re.compile(
     r"<(?:[|｜]|bos>|s>|start_of_turn>)|\[INST\]|(?<=\n)(?:(?:system|user)$|A chat )"
@@ -57,10 +59,9 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
     labels = sample.labels()
     first = labels[0].start if labels else len(text)
     body = min(first, sample.line_end(header_end)) if opening else 0
-    header = text[:body].replace("\n", " | ")
-    fields = dict(_header_pairs(header) if body < 200 else pairs(header))
-    if body and split.has_verdicts:
-        fields |= verdict_in(text[:body])
+    if split.has_inline_text:
+        body = min(body, header_end)
+    fields = _header_fields(text[:body], split)
     if split.holds == "chat":
         token = _TEMPLATE_TOKEN.search(text, 0, header_end)
         body, fields = token.start() if token else header_end, {}
@@ -75,11 +76,34 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
             own.append((label, found))
         else:
             fields |= found
+    if split.skips_empty and not unlabelled:
+        return []
     if split.keeps_text and (unlabelled or fields):
-        fields["text"] = unlabelled.replace(MESSAGE_START, "")
+        unlabelled = unlabelled.replace(MESSAGE_START, "")
+        if split.is_by_line:
+            return [(n, fields | {"text": line}) for n, line in _listed_lines(unlabelled, split)]
+        fields["text"] = unquoted(unlabelled) if split.is_quoted else unlabelled
     elif not labels:
         return []
     return _turns(fields, own, split) if split.roles else _siblings(fields, own)
+
+
+def _header_fields(header: str, split: Split) -> Fields:
+    """The values in a sample's start, and its title."""
+    title = next(filter(None, (pattern.search(header) for pattern in split.titles)), None)
+    if title:
+        header = header[: title.start(1)] + header[title.end(1) :]
+    line = header.replace("\n", " | ")
+    fields = dict(_header_pairs(line) if len(header) < 200 else pairs(line))
+    if split.has_verdicts or _MAY_BE_A_TICK.search(header, 0, 200):
+        fields |= verdict_in(header)
+    return fields | {"title": title[1].rstrip(" \t=*#>~─━═-")} if title else fields
+
+
+def _listed_lines(text: str, split: Split) -> Iterator[tuple[int, str]]:
+    """Each line that has text, without its bullet, and its number."""
+    lines = filter(None, (line.strip().removeprefix("- ") for line in text.split("\n")))
+    return enumerate(map(unquoted, lines) if split.is_quoted else lines)
 
 
 def _objects(text: str, header_end: int) -> list[tuple[int, Fields]]:
@@ -192,6 +216,8 @@ class _Sample:
             if not written and name in more:  # `reward 0.5` is a label and its value at once
                 return more, stop
             return more | {name: unquoted(written) if self._split.is_quoted else written}, stop
+        if name in more and not _TEXT.search(text, label.end, self.line_end(label.end)):
+            return more, label.end
         first = _TEXT.search(text, label.end, stop)
         at = first.start() if first else stop
         if not first or (at - label.end > 2 and self._end_after(label.end, at) < at - 2):

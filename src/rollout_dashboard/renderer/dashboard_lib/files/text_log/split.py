@@ -11,11 +11,14 @@ import re
 from functools import lru_cache, partial
 from typing import Any
 
+from .converting import CONVERSIONS
+
 MESSAGE_START = "\x1f"  # stands where a logger's prefix was removed
 ANYWHERE = "..."  # a marker that opens with this may be in the middle of a line
 STEP_SLOT = "{step}"
+TITLE_SLOT, TEXT_SLOT = "{title}", "{text}"  # in a start: what the rest of its line is
 ANY_LINE, PARAGRAPH = "{line}", "{paragraph}"  # starts that need no recurring text
-RULE_CHARACTERS = "-=*~_#+<>^.%$@!/\\─━═—–·•"
+RULE_CHARACTERS = "-=*~_#+<>^.%$@!/\\─━═—–·•╭╮╰╯┌┐└┘╔╗╚╝"
 ROLES = ("system", "user", "assistant", "tool")
 
 NUMBER = r"[-+]?\d{1,40}(?:(?:[-.:_]|[eE][-+]?)\d{1,40}){0,8}(?!(?:[-.:_]|[eE][-+]?)?\d)"
@@ -44,11 +47,19 @@ _NUMERIC_PAIR = re.compile(rf"[^\W\d]\w{{0,30}}(?:=|: ?)(?:{NUMBER}|True|False)"
 _CLOSES_A_TAG = re.compile(r"<([A-Za-z][\w-]*)>$")
 _NEXT_LINE = rf"[^\n]*\n(?:{MESSAGE_START}?[ \t]{{0,200}}\n){{0,5}}"
 _MARKER_LISTS = ("start", "labels", "one_line", "repeated", "end")
-_CHOICES = {"timestamps": ("lines", "messages"), "holds": ("table", "object", "chat")}
+_CHOICES = {
+    "timestamps": ("lines", "messages"),
+    "holds": ("table", "object", "chat"),
+    "each": ("line",),
+    "convert": tuple(CONVERSIONS),
+}
+_BEFORE_A_TITLE = r"[ \t]{0,200}(?=[^\s#=*>~_-])"
 KEYS = (
     *_MARKER_LISTS,
     *_CHOICES,
     "from_top",
+    "prefix",
+    "skip_empty",
     "turns",
     "text",
     "step",
@@ -73,7 +84,14 @@ class Split:
         self.holds: str | None = entry.get("holds")
         self.timestamps: str | None = entry.get("timestamps")
         self.keeps_text = bool(entry.get("text")) or not labels or self.holds == "chat"
+        self.conversion: str | None = entry.get("convert")
+        self.prefix = prefix_pattern(entry["prefix"]) if entry.get("prefix") else None
         self.from_top = bool(entry.get("from_top"))
+        self.is_by_line = entry.get("each") == "line"
+        self.skips_empty = bool(entry.get("skip_empty"))
+        self.has_inline_text = any(marker.endswith(TEXT_SLOT) for marker in start)
+        titled = (line for m in start for line in m.split("\n") if line.endswith(TITLE_SLOT))
+        self.titles = [re.compile(rf"{marker_pattern(line)}([^\n]*)") for line in titled]
         self.roles = {labels.index(label): role for label, role in _turns(entry).items()}
         self.one_line = {labels.index(label) for label in one_line}
         self.repeated = {labels.index(label) for label in repeated} | set(self.roles)
@@ -87,6 +105,8 @@ class Split:
         self.has_header = not _BARE_STARTS.keys() & set(start)  # its first line may hold values
         # A pattern that opens with plain text is found far sooner than one with an optional prefix.
         pattern = partial(marker_pattern, has_messages=self.timestamps == "messages")
+        preamble = entry.get("from_top")
+        self.preamble = re.compile(pattern(preamble)) if isinstance(preamble, str) else None
         self.labels = [re.compile(pattern(label)) for label in labels]
         starts = "|".join(f"({pattern(m.removeprefix(ANYWHERE))[2:]})" for m in start)
         self.start = re.compile(rf"\n(?={starts})") if start else None
@@ -98,6 +118,11 @@ class Split:
         self.step_is_below = bool(self.step and entry.get("step_is_below"))
         total = entry.get("progress_bar")
         self.progress_bar = re.compile(rf"\| *(\d{{1,15}})/{total} \[") if total else None
+
+
+def is_read_in_place(entry: dict[str, Any]) -> bool:
+    """Whether a sample can be found, and read again, from a range of the file's bytes."""
+    return bool(entry.get("start")) and not entry.get("convert")
 
 
 def split_of(entry: dict[str, Any]) -> Split:
@@ -126,6 +151,11 @@ def marker_pattern(marker: str, *, has_messages: bool = True) -> str:
     return r"\n" + _NEXT_LINE.join(lines)
 
 
+def prefix_pattern(example: str) -> re.Pattern[str]:
+    """The pattern of a newline, the prefix that is like this example, and one space."""
+    return re.compile(rf"\n{_line_pattern(example)} ?")
+
+
 def is_rule(line: str) -> bool:
     line = line.strip()
     return len(line) >= 3 and not line.strip(RULE_CHARACTERS + " ")
@@ -140,6 +170,12 @@ def _line_pattern(line: str) -> str:
     line = line.rstrip()
     if is_rule(line):
         return r"[ \t]{0,200}" + re.escape(line.strip()) + r"[ \t]*(?![^\n])"
+    if line.endswith(TITLE_SLOT):
+        return _pieces_pattern(line.removesuffix(TITLE_SLOT).rstrip()) + _BEFORE_A_TITLE
+    return _pieces_pattern(line.removesuffix(TEXT_SLOT).rstrip(" "))
+
+
+def _pieces_pattern(line: str) -> str:
     parts = []
     for piece in PIECE.finditer(line):
         if piece["rule"]:  # a banner's rules shrink as its title grows
@@ -212,6 +248,11 @@ def _check(entry: dict[str, Any]) -> None:
                 raise ValueError(f"{key} names {label!r}, which is not in `labels`. Add it there.")
     if _listed(entry, "step") and not isinstance(entry["step"], str):
         raise ValueError("step must be one example line, such as 'Step {step}'.")
+    for key in "prefix", "from_top":
+        value = entry.get(key)
+        is_flag = key == "from_top" and value is True
+        if value and not is_flag and (not isinstance(value, str) or "\n" in _listed(entry, key)[0]):
+            raise ValueError(f"{key} must be one example line.")
     separator, columns = entry.get("separator") or "", entry.get("columns") or []
     if not isinstance(separator, str) or bool(separator) != bool(columns):
         raise ValueError("separator is the text between a line's cells, and needs `columns`.")

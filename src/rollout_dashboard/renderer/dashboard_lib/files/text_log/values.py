@@ -20,13 +20,14 @@ _PAIR = re.compile(
     rf"(?<![\w/.@-])(?:(?P<name>{_KEY})=(?P<setting>(?P<quoted>{_QUOTED})|\[[^]]{{0,400}}\]|[^\s,;|)\]]+)"
     rf"|(?P<label>(?:{_KEY} ){{0,3}}{_KEY})(?: ?[:=：] *(?P<value>\[[^]]{{0,400}}\]"
     rf"|{NUMBER}%?(?!\w)|[^\s,;|)\]]+(?: [^\s,;|)\]:=]+(?![^\s,;|)\]])){{0,30}})"
-    rf"| #?(?P<count>{NUMBER})))"
+    rf"| {{1,9}}#?(?P<count>{NUMBER})))"
 )
 _WRAPPED = re.compile(
     r"\b(?:tensor|array|np\.\w{1,12})\((\[[^()]{0,9999}\]|[^(),]{1,40})[^()]{0,200}\)"
 )
 _STRING = re.compile(r"""('[^'\\\n]*(?:\\.[^'\\\n]*)*'?|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?)""")
 _BRACKET_OR_STRING = re.compile(rf"[][{{}}()]|{_STRING.pattern}")
+_WORD_THEN_PAIRS = re.compile(rf"[^\s,=(]{{1,40}}(?=,? {_KEY}=\S)")
 _VERDICT = re.compile(VERDICT)
 _FAILED = re.compile("(?i)[✗✘❌]|fail|incorrect|wrong")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
@@ -43,9 +44,11 @@ def scalar(text: str) -> Any:
 
 
 def unquoted(text: str) -> str:
-    """The string whose `repr` a text opens with, else the text."""
-    literal = _STRING.match(text)
-    is_alone = literal and text[literal.end() : literal.end() + 1] in ("", "\n", ",")
+    """The string whose `repr` a text opens with, alone or as a list's only item; else the text."""
+    is_listed = text[:1] == "["
+    literal = _STRING.match(text, is_listed)
+    endings = ("]",) if is_listed else ("", "\n", ",")
+    is_alone = literal and text[literal.end() : literal.end() + 1] in endings
     found = leading_object(f"[{literal[0]}]") if literal and is_alone else None
     return str(found[0]) if found else text
 
@@ -89,6 +92,8 @@ def line_fields(name: str, line: str) -> dict[str, Any]:
             return {name: scalar(first[1])} | {k: v for k, v in more.items() if k != name}
     elif re.match(rf"{_KEY}(?:=\S|: {NUMBER})", line) and len(more := pairs(line)) > 1:
         return {name: more}
+    elif found := _WORD_THEN_PAIRS.match(line):
+        return pairs(line[found.end() :]) | {name: found[0]}
     return {name: line}
 
 

@@ -1,0 +1,51 @@
+"""Widely used scripts whose labels are single letters or signs, which no word explains."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...renderer.dashboard_lib.files.text_log.split import Split
+from .candidate import AS_ID, AS_OUTPUT, AS_PROMPT, AS_REFERENCE, Candidate
+from .excerpts import Log
+
+
+class _Label(NamedTuple):
+    pattern: str
+    meaning: str
+    is_optional: bool = False
+
+
+_SCORE = r"-?[\d.e-]+\t"
+_LAYOUTS = (
+    (  # fairseq-generate. `D` is `H` detokenized.
+        _Label(r"S-\d+\t", AS_PROMPT),
+        _Label(r"T-\d+\t", AS_REFERENCE, True),
+        _Label(rf"H-\d+\t{_SCORE}", AS_OUTPUT),
+        _Label(rf"D-\d+\t{_SCORE}", AS_OUTPUT, True),
+    ),
+    # PyTorch's translation tutorial
+    (_Label(">(?= )", AS_PROMPT), _Label("=(?= )", AS_REFERENCE), _Label("<(?= )", AS_OUTPUT)),
+    (_Label("[👶👤🧑💬❓]\\ufe0f?:", AS_PROMPT), _Label("[🤖🧠]\\ufe0f?:", AS_OUTPUT)),
+)
+
+
+def known_candidates(log: Log) -> Iterator[Candidate]:
+    """A split for each of those scripts whose labels the log has."""
+    text = "\n" + "\n".join(log.lines)
+    for layout in _LAYOUTS:
+        count = len(re.findall(rf"\n{layout[0].pattern}", text))
+        found = {label: re.findall(rf"\n({label.pattern})", text) for label in layout if count > 1}
+        used = [label for label, own in found.items() if len(own) >= 0.9 * count]
+        if not used or any(label not in used and not label.is_optional for label in layout):
+            continue
+        labels = [found[label][0] for label in used]
+        entry = {"start": labels[:1], "labels": labels}
+        if len(layout) > 2:
+            entry["one_line"] = labels
+        if len(found[used[-1]]) > 1.5 * count:  # several hypotheses for each source
+            entry["repeated"] = labels[-1:]
+        meanings = [AS_ID if label.meaning == AS_OUTPUT else label.meaning for label in used[:-1]]
+        named = dict(zip(Split(entry).names, [*meanings, AS_OUTPUT], strict=True))
+        yield Candidate(entry, blocks=count, meanings=named)
