@@ -79,6 +79,17 @@ CASES = {
         lambda n: {"prompt": ask(n), "generation_model": f"m-{n % 2}", "answer": say(n)},
         ("content_completion", "answer"),
     ),
+    "text_holds_reference": (
+        lambda n: {"question": ask(n), "answer": gold(n) * 3, "gold": gold(n) * 2, "x": say(n)},
+        ("content_completion", "x"),
+    ),
+    "text_snapshots": (
+        lambda n: {
+            "states": [{"conversation": chat(ask(n), say(n)) * k} for k in (1, 2, 3)],
+            "log": chat(ask(n), say(n)) * 3,
+        },
+        ("content", "log"),
+    ),
     "step_other": (lambda n: answered(n, level=n // 12), ("step", None)),
     "step_disordered": (lambda n: answered(n, round=n * 2 % 3, reward=1), ("step", None)),
     "converts_badly": (

@@ -2,7 +2,18 @@
 
 import pytest
 
-from detect.runs import ask, asked, by_source, gold, ignored, rollouts, said, say, write_files
+from detect.runs import (
+    ask,
+    asked,
+    by_source,
+    dialogue,
+    gold,
+    ignored,
+    rollouts,
+    said,
+    say,
+    write_files,
+)
 from rollout_dashboard.detect.detector import detect
 
 NUMBERS = range(12)
@@ -124,3 +135,57 @@ def test_a_reports_few_passages_are_no_rollouts_beside_the_runs(run):
     files = {"metrics/report.json": {"total": 12, "ideas": ideas}, "out.jsonl": rows(lambda n: {})}
     assert [source["file"] for source in sources(run, files)] == ["out.jsonl"]
     assert "a report" in ignored(run)["metrics/report.json"]
+
+
+def test_an_agents_commands_and_their_output_are_one_episode(run):
+    def episode(n):
+        steps = [{"command": f"ls crate-{k}", "stdout": f"pear-{n}", "code": 0} for k in range(2)]
+        return {"task_id": n, "reward": n % 2, "steps": steps}
+
+    found = rollouts(write_files(run, {"baseline.jsonl": list(map(episode, NUMBERS))}))
+    assert [r.score for r in found] == [n % 2 for n in NUMBERS]
+    assert [text for _, text in dialogue(found[3])] == [
+        "ls crate-0",
+        "pear-3",
+        "ls crate-1",
+        "pear-3",
+    ]
+
+
+@pytest.mark.parametrize("question", ["{ask}", "{story} {ask}"])
+def test_a_question_is_shown_with_its_passage_once(run, question):
+    def row(n):
+        text = question.format(story=gold(n), ask=ask(n))
+        return {"story": gold(n), "question": text, "response": say(n)}
+
+    first = rollouts(write_files(run, {"out.jsonl": list(map(row, NUMBERS))}))[0]
+    shown = " ".join(text for role, text in dialogue(first) if role == "user")
+    assert (shown.count(gold(0)), shown.count(ask(0))) == (1, 1)
+
+
+def test_an_answer_from_the_dataset_is_not_the_models(run):
+    found = [
+        {"question": ask(n), "answer_from_dataset": gold(n), "response_rationale": essay(n)}
+        for n in NUMBERS
+    ]
+    read = rollouts(write_files(run, {"results.jsonl": found}))
+    assert list(map(said, read)) == list(map(essay, NUMBERS))
+
+
+def test_a_column_that_says_whether_the_last_numbers_agree_is_the_score(run):
+    def row(n):
+        worked = {"response": f"{essay(n)} So {n + n % 3}.", "gold": f"{gold(n)} #### {n}"}
+        return {"question": ask(n), **worked, "maj": int(n % 3 == 0)}
+
+    [source] = sources(run, {"out.csv": list(map(row, NUMBERS))})
+    assert source["fields"]["score"] == "maj"
+
+
+def test_an_unexplained_zero_or_one_leaves_a_doubt(run):
+    [source] = sources(run, {"out.csv": rows(lambda n: {"maj": n % 2})})
+    assert source["doubts"] == ["Nothing was taken as the score, but it may be 'maj'."]
+
+
+def test_a_list_of_systems_is_no_system_prompt(run):
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {"affected_systems": ["mail", "web"]})})
+    assert "content_system" not in source["fields"]

@@ -92,12 +92,14 @@ _HEADS = {
     Role.PREDICTION: "prediction predict predicted pred hypothesis hyp hypo action",
     Role.OUTPUT: "output",
     Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
-    " sample candidate choice attempt transcript trajectory sequence result sql proof",
+    " sample candidate choice attempt transcript trajectory sequence result sql proof"
+    " command cmd",
     Role.REASONING: "reasoning thinking thought think cot rationale scratchpad",
     Role.OBSERVATION: "observation obs state stdout",
     Role.PROMPT: " ".join(PROMPT_WORDS),
 }
 _ROLE_OF_HEAD = {word: role for role, text in _HEADS.items() for word in text.split()}
+_SYSTEM = vocabulary("system sys")
 _GENERIC = vocabulary("text txt content message value turn body str string part raw full")
 BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
 _MODEL_FAMILIES = vocabulary(
@@ -155,7 +157,7 @@ def role_of(name: str) -> Role:
         present.remove("shot")  # how the model was prompted, not an example that it was shown
     if present & REFERENCE_WORDS:
         return Role.NOT_PROSE if parts[-1] == "model" else Role.REFERENCE
-    if present & {"system", "sys"} and head in (None, Role.PROMPT):
+    if present & _SYSTEM and (head is Role.PROMPT or present <= _SYSTEM | _GENERIC | {"msg"}):
         return Role.SYSTEM
     if present & _COUNTERPARTS and head in (None, Role.RESPONSE) and (head or present & _GENERIC):
         return Role.OBSERVATION
@@ -171,6 +173,8 @@ def role_of(name: str) -> Role:
 def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
     """Names that mean something other than their last word."""
     if parts in (("answer", "key"), ("right", "answer")):
+        return Role.REFERENCE
+    if "dataset" in parts and {"answer", "solution", "response", "output"} & set(parts):
         return Role.REFERENCE
     if len(parts) == 2 and parts[0] in ("generated", "predicted", "pred") and parts[1] in _WRITTEN:
         return Role.AMBIGUOUS if parts[0] == "generated" else Role.PREDICTION

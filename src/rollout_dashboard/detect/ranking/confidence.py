@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ...renderer.dashboard_lib.core.values import to_score
 from ..names import OUTPUT_ROLES, Role
 from .candidates import ROLES, Candidate
 from .choices import Choice
+from .columns import Column
 from .prompts import explanations
 from .scores import holds_scores, is_request_status, name_sureness
 from .texts import Shape
@@ -83,13 +85,20 @@ def unmatched(best: Candidate) -> Iterator[str]:
         scores = (c for c in apart if c.phrase in ("reward", "score") and c.is_numeric)
         if score := next(scores, None):
             yield f"The values in {score.dotted!r} could not be matched to the answers."
-        flags = (c for c in rows.near if c.mostly(bool) and c.varies and name_sureness(c) >= 0)
-        flags = (c for c in flags if not is_request_status(rows, c))
+        flags = (c for c in rows.near if _may_be_a_verdict(c) and not is_request_status(rows, c))
         if flag := next((c for c in flags if c.place > rows.text.column.place), None):
             yield f"Nothing was taken as the score, but it may be {flag.dotted!r}."
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)
         if score := next((c for c in named if not holds_scores(c)), None):
             yield f"{score.dotted!r} holds values such as {score.texts[0][:30]!r}, not numbers."
+
+
+def _may_be_a_verdict(column: Column) -> bool:
+    """True and false, or numbers from 0 to 1, under a name that does not explain them."""
+    if not (column.mostly(bool) or column.is_numeric) or name_sureness(column) < 0:
+        return False
+    numbers = {to_score(value) for value in column.values} - {None}
+    return len(numbers) > 1 and all(0 <= (number or 0) <= 1 for number in numbers)
 
 
 def alternative_label(role: str, other: Candidate) -> str:

@@ -70,6 +70,8 @@ def _kind_of_text(best: Candidate) -> Signal:
         if is_alone and not (best.score.fields and output.is_prose):
             return Signal(int(output.is_prose), "one value, which may be a setting")
         return Signal(3, "a field named as a model's output")
+    if evidence.get("turns_observed") and evidence.get("text_possible"):
+        return Signal(3, "an agent's actions, each with its result")
     if len(output.cells) == 1 and not best.prompt.evidence.get("prompt_named"):
         return Signal(0, "one value, which may be a setting")
     if evidence.get("text_possible"):

@@ -25,7 +25,21 @@ from .texts import Shape, observations
 from .weights import Evidence, points
 
 _MOST_COMPARED = 6
-_IN_TWO_PARTS = (("instruction", "input"), ("instruction", "context"), ("context", "question"))
+_PASSAGES = (
+    "context",
+    "passage",
+    "story",
+    "paragraph",
+    "article",
+    "document",
+    "scenario",
+    "problem",
+)
+_IN_TWO_PARTS = (
+    ("instruction", "input"),
+    ("instruction", "context"),
+    *((passage, "question") for passage in _PASSAGES),
+)
 _ASKS = re.compile(
     r"[?？]|\A\W*(write|solve|find|compute|calculate|explain|describe|translate|summari[sz]e|given"
     r"|please|you are|create|generate|list|prove|answer)\b",
@@ -53,10 +67,11 @@ def prompt_choices(rows: Rows) -> list[Choice]:
     for choice in found[:]:
         for names in _IN_TWO_PARTS:
             if choice.column and choice.column.phrase in names:
-                parts = [by_name.get((choice.column.path[:-1], name)) for name in names]
-                if all(parts):
-                    evidence = choice.evidence | {"prompt_parts": 1}
-                    found.append(_choice(rows, list(filter(None, parts)), evidence))
+                parts = list(
+                    filter(None, (by_name.get((choice.column.path[:-1], n)) for n in names))
+                )
+                if len(parts) == 2 and ("instruction" in names or _complete_each_other(*parts)):
+                    found.append(_choice(rows, parts, choice.evidence | {"prompt_parts": 1}))
     for depth in range(len(rows.text.levels)):
         keys = [cell[depth + 1] for cell in rows.cells]
         texts = rows.text.column.cells.values()
@@ -65,6 +80,15 @@ def prompt_choices(rows: Rows) -> list[Choice]:
             evidence = {"prompt": 1, "prompt_prose": 1, "prompt_first": 1, "prompt_asks": 1}
             found.append(Choice({"content_prompt": f"$keys[{depth}]"}, "the key", keys, evidence))
     return shortlist(found, 3)
+
+
+def _complete_each_other(passage: Column, question: Column) -> bool:
+    """Whether a question needs its passage, and does not already have it."""
+    pairs = [(str(text).strip(), str(question.at(cell))) for cell, text in passage.cells.items()][
+        :8
+    ]
+    is_repeated = any(a[:80] in b or b.strip()[:80] in a for a, b in pairs if a and b)
+    return passage.phrase == "context" or (passage.is_prose and not is_repeated)
 
 
 def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -58,6 +59,7 @@ _DERIVED_FORMS = vocabulary(
 _FORMS = _DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
 
 _MOST_COMPARED = 24
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?<!,)")
 
 Numbers = Sequence[float | None]
 
@@ -383,16 +385,23 @@ def _sum_of_turns(rows: Rows) -> Iterator[Choice]:
 
 
 def _is_match(rows: Rows, score: Choice, reference: Column | None) -> bool:
-    """Whether a verdict with no telling name says if some short field equals the reference."""
-    if reference is None or score.evidence["score_named"] or set(score.values) != {0, 1}:
+    """Whether a verdict says if the answer equals the reference."""
+    if not reference or reference is score.column or set(score.values) != {0, 1}:
         return False
-    answers = rows.labels(reference)
+    answers = list(map(_final_answer, rows.labels(reference)))
     short = (c for c in rows.scalars if c.length < 40 and c not in (reference, score.column))
     for column in [rows.text.column, *short] if len(answers) > 8 else ():
-        equal = [float(a == b) for a, b in zip(rows.labels(column), answers, strict=True)]
-        if _correlation(equal, [value or 0 for value in score.values]) > 0.85:
+        given = map(_final_answer, rows.labels(column))
+        equal = [float(a == b) for a, b in zip(given, answers, strict=True)]
+        if _correlation(equal, [value or 0 for value in score.values]) > 0.75:
             return True
     return False
+
+
+def _final_answer(text: str | None) -> str | None:
+    """A short text as it is, and the last number of a long one."""
+    numbers = _NUMBER.findall(text[-200:]) if text and len(text) >= 40 else ()
+    return numbers[-1].replace(",", "") if numbers else text
 
 
 def _content_evidence(rows: Rows, score: Choice, reference: Column | None) -> Evidence:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from types import NoneType
 from typing import Any
 
@@ -31,6 +32,7 @@ _CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
 _REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
+_ACTIONS = vocabulary("action command cmd")
 _MODEL_MARKERS = re.compile(r"</think>|</answer>|</reasoning>|\\boxed\{|<\|\w*(end|eot)\w*\|>|</s>")
 _MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
 _FILE_PATH = re.compile(r"[\w./-]*/[\w.-]+\.[a-z]\w{1,5}")
@@ -149,7 +151,7 @@ def _is_parsed_answer(columns: Columns, column: Column) -> bool:
 def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     name = phrase(str(column.levels[-1][-2]))
     is_scored_whole = any(c.phrase in OUTCOMES for c in columns.beside(column.levels[:-1]))
-    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or column.phrase == "action")
+    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or column.phrase in _ACTIONS)
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     per_turn = (c for c in columns.beside(column.levels) if c.levels == column.levels)
     return {
@@ -178,8 +180,10 @@ def _name_evidence(text: Text) -> Evidence:
         return {"text_commentary": 2}
     if role is Role.PREDICTION and "model" in text.column.words and text.column.length > 100:
         role = Role.RESPONSE  # `model_answer` is an extract only if it is short
+    if role is Role.REASONING and (BY_MODEL | {"response"}).intersection(text.column.words):
+        return {"text_possible": 1}  # all that there is, where no answer could be parsed from it
     evidence: Evidence = {_NAME_FEATURES.get(role, "text_other"): 1}
-    is_label = not text.column.is_prose and len(set(text.column.texts)) * 2 < len(text.cells)
+    is_label = not text.column.is_prose and 0 < len(set(text.column.texts)) * 2 < len(text.cells)
     evidence["text_described"] = is_label and describes_its_head(text.column.name)
     if role in OUTPUT_ROLES:
         qualifiers = set(text.column.words[:-1])
@@ -210,8 +214,29 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
     if text.shape is not Shape.COMPLETION and text.shape is not Shape.TURNS:
         replies = [sum(map(is_policy, messages)) for messages in text.conversations]
         evidence["text_own_prompt"] = text.has_own_prompt
+        evidence["text_snapshots"] = _are_snapshots(column)
         evidence["text_many_turns"] = min(1, (sum(replies) / len(replies) - 1)) if replies else 0
     return evidence
+
+
+def _are_snapshots(column: Column) -> bool:
+    """Whether most of a record's conversations are only the start of a later one."""
+    cells = islice(column.cells.items(), 40) if column.levels else ()
+    lists = [(cell[0], value) for cell, value in cells if type(value) is list and value]
+    continued = sum(
+        any(a == b and len(later) > len(own) and later[: len(own)] == own for b, later in lists)
+        for a, own in lists
+    )
+    return continued * 2 >= len(lists) > 0
+
+
+def _holds_reference(columns: Columns, column: Column) -> bool:
+    near = (c for c in columns.beside(column.levels) if c.role is Role.REFERENCE and c.length > 80)
+    for reference in (c for c in near if c is not column and len(c.texts) > 3):
+        pairs = _paired_values(reference, column)
+        if sum(ours in str(theirs) for ours, theirs in pairs) > 0.9 * len(pairs):
+            return True
+    return False
 
 
 def _compare_with_others(columns: Columns, text: Text, texts: list[Text]) -> None:
@@ -235,6 +260,7 @@ def _compare_with_others(columns: Columns, text: Text, texts: list[Text]) -> Non
         text.evidence["text_in_prompt"] = any(
             c.is_prose and c.varies and not _is_in_prompt(columns, c) for c in answers
         )
+    text.evidence["text_holds_reference"] = not text.is_named and _holds_reference(columns, column)
     if column.phrase in ("completion", "response", "output"):
         text.evidence["text_beside_generated"] = any(_rivals(o.column, column) for o in others)
     is_extract = column.role in (Role.PREDICTION, Role.EXCERPT)

@@ -22,6 +22,7 @@ REWRITTEN = vocabulary(
     " translated transferred"
 )
 OUTCOMES = vocabulary("reward total_reward final_reward score success correct is_correct")
+_RESULTS = vocabulary("observation obs stdout")
 _OBSERVATION_TEXTS = {(a, b) for a in ("observation", "obs") for b in ("text", "str", "content")}
 
 
@@ -95,7 +96,7 @@ def observations(columns: Columns, output: Column) -> Column | None:
         is_shown = column.is_text or (column.mostly(dict) and (output.mostly(dict) or is_beside))
         is_per_turn = column.levels[:-1] == output.levels[:-1]
         is_parallel = isinstance(column.path[-1], Wild)
-        is_named = column.words[-1] in ("observation", "obs") or is_feedback or is_own_text
+        is_named = column.words[-1] in _RESULTS or is_feedback or is_own_text
         if is_shown and is_per_turn and (is_parallel or is_named) and column is not output:
             return column
     return None
