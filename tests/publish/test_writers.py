@@ -7,7 +7,7 @@ import pytest
 
 import rollout_dashboard
 from rollout_dashboard.opening import open_run
-from rollout_dashboard.publish import listing, writers
+from rollout_dashboard.publish import listing, store, writers
 from rollout_dashboard.publish.disclosure import Text
 from rollout_dashboard.publish.site import write_site
 from rollout_dashboard.renderer.dashboard_lib.core.failure import Failure
@@ -87,7 +87,7 @@ def test_writers_import_neither_the_calling_script_nor_the_runs_modules(keyed_ru
 import sys
 sys.path.insert(0, {str(Path(rollout_dashboard.__file__).parent.parent)!r})
 from rollout_dashboard.cli.main import main
-from rollout_dashboard.publish import listing, writers
+from rollout_dashboard.publish import listing, store, writers
 listing.SMALLEST_PART, listing._SHARDS_IN_PART, writers.usable_cores = 1, 0, lambda: 2
 sys.path.insert(0, {str(keyed_run)!r})
 print("started")
@@ -98,3 +98,12 @@ main(["publish", ".", "--out", {str(tmp_path / "site")!r}])
     said = subprocess.check_output(command, cwd=keyed_run, text=True)
     assert said.count("started") == 1
     assert len(contents(tmp_path / "site")["traces"]) == 6
+
+
+@pytest.mark.parametrize(
+    "odd", ["", 'a\\n "b"\n\t\\', "\r\x00\x1f", "\x7f\u2028函😀", "\ud83d", "\0gap", "\\u0000gap"]
+)
+def test_a_rollout_is_encoded_as_json_would(odd):
+    texts = [odd, odd + "long " * 60, "plain " * 60]
+    body = {"messages": [{"role": "user", "content": text} for text in texts], "meta": {odd: odd}}
+    assert json.loads(store.encoded_with_messages(body).decode()) == body

@@ -12,7 +12,7 @@ from rollout_dashboard.renderer.dashboard_lib.analysis.previews import template_
 from rollout_dashboard.renderer.dashboard_lib.runs.question import Question
 from rollout_dashboard.renderer.dashboard_lib.server import first_screen, polling
 from samples import record, write_records
-from support import chat, eventually
+from support import chat, eventually, write_json
 
 TEMPLATE = "Solve this problem, and show each step of your work.\n"
 FOR_EVER = 3600
@@ -54,6 +54,17 @@ def test_a_pause_holds_indexing_back_but_not_a_search(run, opened):
     assert listed(opened, patience=0.2) == (120, False)
     end_pause(opened)
     assert listed(opened, patience=FOR_EVER) == (240, True)
+
+
+def test_a_pause_holds_a_long_job_that_is_under_way(run, opened):
+    worker = opened.index._pool._workers[0]
+    eventually(lambda: opened.index._pool._is_first_idle)
+    worker.pause(FOR_EVER)  # the pool is not told, so it hands out the job
+    write_json(run / "rollouts" / "step_1.jsonl", [record("a"), record("b")])
+    opened.refresh()
+    assert listed(opened, patience=0.5) == (120, False)
+    worker.kill()  # its successor is not paused
+    assert listed(opened, patience=FOR_EVER) == (122, True)
 
 
 def test_a_pause_ends_by_itself_and_only_the_first_counts(run, opened):

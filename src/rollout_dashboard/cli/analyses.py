@@ -92,10 +92,9 @@ def tasks_lines(answer: Answer) -> list[str]:
         return ["No rollout here has a task or a prompt to name one by."]
     within = f" in {answer['query']}" if answer["query"] else ""
     counts = ", ".join(f"{n:,} {_KINDS[kind]}" for kind, n in answer["counts"].items() if n)
-    lines = [
-        f"Tasks{within}: {answer['task_count']:,}. Solved means score>={answer['solved_at']:g}.",
-        f"{counts}.",
-    ]
+    is_unscored = answer["counts"].get("unscored") == answer["task_count"]
+    bar = "" if is_unscored else f" Solved means score>={answer['solved_at']:g}."
+    lines = [f"Tasks{within}: {answer['task_count']:,}.{bar}", f"{counts}."]
     if len(answer["pass_at"]) > 1:
         lines += _pass_lines(answer)
     if steps := answer["steps"]:

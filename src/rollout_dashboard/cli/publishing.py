@@ -73,6 +73,7 @@ def _write(options: Namespace, out: Path, text: Text, shard_bytes: int) -> Site:
         "config": site.has["config"],
         "the job board": site.has["tracer"],
         counted(site.notes, "note"): site.notes,
+        f"{counted(site.user_columns, 'column')} of your own": site.user_columns,
         "the run's file names": True,
     }
     matching = f" matching {options.query}" if options.query else ""

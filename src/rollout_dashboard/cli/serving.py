@@ -3,22 +3,34 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..location import every_existing
-from ..opening import open_run
 from ..renderer.dashboard_lib.server import launch
 from .terminal import warn
+
+if TYPE_CHECKING:
+    from ..renderer.dashboard_lib.runs.run import Run
 
 
 def serve(options: Namespace) -> None:
     every_existing(options.run)  # no URL is printed for a run that is not there
-    launch.serve(lambda: open_run(options.run, options.depth, to_follow=True), options)
+
+    def opened() -> Run:
+        from ..opening import open_run  # while the browser is loading the page
+
+        return open_run(options.run, options.depth, to_follow=True)
+
+    launch.serve(opened, options)
 
 
 def demo(options: Namespace) -> None:
+    import tempfile
+
+    from ..opening import open_run
+
     if options.tracer:
         from ..demo.tracer import write_tracer_tree as write_sample
     else:

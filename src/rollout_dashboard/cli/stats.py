@@ -40,7 +40,7 @@ def grouped_lines(query: str, figures: dict[str, Any]) -> list[str]:
     counts = ["rollouts", *(["known"] if any(r["known"] < r["rollouts"] for r in rows) else [])]
     cells = [
         [
-            _label(row["value"]),
+            _label(f"{row['value']}  {row['prompt']}" if row.get("prompt") else row["value"]),
             *(f"{row[name]:,}" for name in counts),
             _figure(row["mean"]),
             " to ".join(map(_figure, row["interval"] or [None])),

@@ -28,16 +28,24 @@ _VALUES_REMEMBERED = 4096
 def write_plain_columns(chosen: Selection, store: Store) -> None:
     """The blobs of those of our own columns that need no scrubbing."""
     present = {column.name for column in chosen.columns()}
+    names = {"columns/source": "source"}  # by blob
     for place, column in enumerate(_fixed_columns()):
-        if column.name in present and _is_plain(column):
+        if column.name not in present or not _is_plain(column):
+            continue
+        if column.origin == "note":
             store.put_list(f"columns/{place}", _stored(chosen, column))
-    store.put_list("columns/source", site_tables.stored_values(chosen, "source"))
+        else:
+            names[f"columns/{place}"] = column.name
+    store.put_columns(list(names), site_tables.stored_rows(chosen, list(names.values())))
 
 
 def write_columns(
     chosen: Selection, store: Store, disclosure: Disclosure, logged_fields: set[str]
-) -> None:
-    """The other blobs, and the index. `logged_fields` are the published metadata's names."""
+) -> set[str]:
+    """The other blobs, and the index. Returns the columns whose values are public.
+
+    `logged_fields` are the published metadata's names.
+    """
     present = {
         column.name: column
         for column in chosen.columns()
@@ -70,6 +78,7 @@ def write_columns(
     sources = site_tables.sources_with_rollouts(chosen).values()
     public |= {LOGGED + field for source in sources for field in source["aliases"]}
     disclosure.learn_columns(public, [c.name for c in chosen.columns() if c.name not in public])
+    return public
 
 
 def _fixed_columns() -> list[Column]:
@@ -96,7 +105,7 @@ def _values(chosen: Selection, column: Column, disclosure: Disclosure) -> Iterat
 
 def _stored(chosen: Selection, column: Column) -> Iterator[Any]:
     if column.origin != "note":
-        return site_tables.stored_values(chosen, column.name)
+        return (value for (value,) in site_tables.stored_rows(chosen, [column.name]))
     found = (value for (value,) in chosen.values([column.name]))
     if column.name in LISTS:
         return (value and value.replace(", ", ITEM_SEPARATOR) for value in found)

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..renderer.dashboard_lib.analysis.listing import group_query
 from ..renderer.dashboard_lib.analysis.previews import template_of
+from ..renderer.dashboard_lib.columns.registry import USER
 from ..renderer.dashboard_lib.core import limits
 from ..renderer.dashboard_lib.index import site_tables
 from ..renderer.dashboard_lib.index.selection import Selection
@@ -36,6 +37,7 @@ class Listing:
 
     def __init__(self, run: Run, store: Store, disclosure: Disclosure, writers: Writers) -> None:
         self._run, self._store, self._disclosure, self._writers = run, store, disclosure, writers
+        self.user_columns = 0  # whose values were published
 
     def start(self, shard_bytes: int) -> None:
         """Wait for the measures, set the writers going, and write what needs no scrubbing."""
@@ -82,7 +84,8 @@ class Listing:
 
         self._store.put_joined("columns/meta", gather_each())
         with self._run.select(Question(), columns=["*"]) as chosen:
-            write_columns(chosen, self._store, self._disclosure, logged_fields)
+            written = write_columns(chosen, self._store, self._disclosure, logged_fields)
+        self.user_columns = sum(name.startswith(USER) for name in written)
         return {"count": count, **starts, "sources": self._sources, "separator": ITEM_SEPARATOR}
 
     def _learn_from_parts(self) -> list[int]:

@@ -25,11 +25,20 @@ from ..renderer.dashboard_lib.index.summary import LONGEST_FACT, MOST_ITEMS, log
 from ..renderer.dashboard_lib.manifest import Source
 from .disclosure import Disclosure
 from .scrub import Removed
-from .store import Shards, Store, encoded
+from .store import Shards, Store, encoded, encoded_with_messages
 
 # What a part is told of each rollout. Only the publisher's own connection has the public labels,
-# and the final answer need not be found again.
-ENTRY_COLUMNS = ("chunk", "rowid", "id", "group", "task", "measure.answer", "measure.correct")
+# and what was measured need not be found again.
+ENTRY_COLUMNS = (
+    "chunk",
+    "rowid",
+    "id",
+    "group",
+    "task",
+    "measure.answer",
+    "measure.correct",
+    "measure.tokens",
+)
 Entry = tuple[Any, ...]
 _Fields = dict[str, Any]
 
@@ -69,7 +78,7 @@ def write_part(setup: Setup, entries: list[Entry], folder: Path) -> Written:
     ):
         for rollout in _rollouts(setup, db, entries):
             row, body = setup.disclosure.rollout(*rollout)
-            shards["traces"].add(body)
+            shards["traces"].add(body, encoded_with_messages)
             shards["rows"].add(row)
             logged.append(logged_values(body["meta"], LONGEST_FACT, MOST_ITEMS))
     for each in shards.values():
@@ -89,7 +98,7 @@ def _rollouts(
         loader.read_ahead(chunk)
         of_chunk = list(grouped)
         rows = everything.rows(entry[1] for entry in of_chunk)
-        for row, (_, rowid, *labels, answer, matches) in zip(rows, of_chunk, strict=True):
+        for row, (_, rowid, *labels, answer, matches, tokens) in zip(rows, of_chunk, strict=True):
             stored, rollout = loader.unit_of(rowid), loader.load(rowid)
             if not (stored and rollout):
                 raise Failure("A file was rewritten while it was being published. Publish again.")
@@ -102,7 +111,7 @@ def _rollouts(
                 "meta": jsonable(rollout.meta, brief=True),
                 "messages": rollout.messages,
                 "detail": rollout.detail,
-                "has_tokens": token_facts(rollout) is not None,
+                "has_tokens": tokens is not None and token_facts(rollout) is not None,
                 "answer": None if answer is None else {"text": answer, "matches": matches},
                 "group_query": None if row["group"] is None else group_query(row),
                 "task_query": None if row["task"] is None else f"task:{quote(row['task'])}",

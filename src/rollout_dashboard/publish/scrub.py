@@ -142,8 +142,10 @@ class Scrubber:
 
     def excerpts(self, value: Any) -> Any:
         """Previews and answers. They repeat text that was counted, and may cut a key in two."""
-        with self.uncounted():
-            return map_strings(value, self._excerpt)
+        counts = self.credentials, self.paths  # as `uncounted`, which is slow for every label
+        clean = map_strings(value, self._excerpt)
+        self.credentials, self.paths = counts
+        return clean
 
     @contextmanager
     def uncounted(self) -> Iterator[None]:

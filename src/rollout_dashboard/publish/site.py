@@ -39,6 +39,7 @@ class Site:
     text: Text
     rollouts: int
     notes: int
+    user_columns: int
     has: dict[str, bool]
     credentials: int
     paths: int
@@ -107,7 +108,7 @@ def write_site(
     own = [out / name for name in (*_OWN_NAMES, data)]
     sizes = [f.stat().st_size for top in own for f in (top, *top.rglob("*")) if f.is_file()]
     hidden = scrubber.credentials + answers.config_secrets, scrubber.paths
-    shown = listing["count"], answers.notes, summary["has"]
+    shown = listing["count"], answers.notes, rollouts.user_columns, summary["has"]
     return Site(data, text, *shown, *hidden, len(sizes), sum(sizes))
 
 

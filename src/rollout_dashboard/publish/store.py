@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ from ..renderer.dashboard_lib.core.output import to_json
 LARGEST_FILE = 20 * limits.MB  # Cloudflare Pages takes 25 MiB
 _SAMPLED, _CHARACTERS_PER_ESCAPE = 4_000, 30
 _ITEMS_AT_ONCE = 1_000
+_LONG_TEXT, _GAP, _ENCODED_GAP = 200, "\0gap", b"\\u0000gap"
+_COMMON_ESCAPES = (b"\\", b"\\\\"), (b'"', b'\\"'), (b"\n", b"\\n"), (b"\t", b"\\t")
+_NOT_CONTROLS = bytes(range(32, 256))
 _ENCODER = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":"))
 
 
@@ -26,6 +31,32 @@ def encoded(value: Any) -> bytes:
     except (ValueError, TypeError, RecursionError):
         pass  # `to_json` spells out NaN and the like
     return to_json(value).encode()
+
+
+def encoded_with_messages(body: dict[str, Any]) -> bytes:
+    """`encoded` for a rollout. `replace` escapes its long texts in a fifth of the time."""
+    texts, messages = [], []
+    for message in body["messages"]:
+        if text := _escaped(message["content"]):
+            texts.append(text)
+        messages.append(message | {"content": _GAP} if text else message)
+    around = encoded(body | {"messages": messages}).split(_ENCODED_GAP)
+    if len(around) != len(texts) + 1:  # the rollout holds the placeholder itself
+        return encoded(body)
+    return b"".join(itertools.chain(*zip(around, [*texts, b""], strict=True)))
+
+
+def _escaped(text: str) -> bytes | None:
+    """A text as it stands in JSON. None if it is short, or needs a rare escape."""
+    if len(text) < _LONG_TEXT:
+        return None
+    try:
+        data = text.encode()
+    except UnicodeEncodeError:
+        return None
+    for sign, escape in _COMMON_ESCAPES:
+        data = data.replace(sign, escape)
+    return None if data.translate(None, _NOT_CONTROLS) else data
 
 
 class Store:
@@ -43,6 +74,18 @@ class Store:
         rest = iter(values)
         batches = iter(lambda: list(itertools.islice(rest, _ITEMS_AT_ONCE)), [])
         self.put_joined(name, map(encoded, batches))
+
+    def put_columns(self, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """A list under each name, from one pass over rows that have a value for each."""
+        with ExitStack() as stack:
+            files = [stack.enter_context(tempfile.TemporaryFile()) for _ in names]
+            rest = iter(rows)
+            while batch := list(itertools.islice(rest, _ITEMS_AT_ONCE)):
+                for file, values in zip(files, zip(*batch, strict=True), strict=True):
+                    file.write(encoded(values) + b"\n")
+            for name, file in zip(names, files, strict=True):
+                file.seek(0)
+                self.put_joined(name, map(bytes.rstrip, file))
 
     def put_joined(self, name: str, lists: Iterable[bytes]) -> None:
         """One list of the items of several, each of which is JSON already and is not empty."""
@@ -88,10 +131,10 @@ class Shards:
         self.starts: list[int] = []
         self.count = 0
 
-    def add(self, value: Any) -> None:
+    def add(self, value: Any, encode: Callable[[Any], bytes] = encoded) -> None:
         if not self._pending:
             self.starts.append(self.count)
-        data = encoded(value)
+        data = encode(value)
         self._pending.append(data)
         self._pending_bytes += len(data)
         self.count += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableSequence, Sequence
 from typing import Any, NamedTuple
 
 POINTS_SHOWN = 1_000
@@ -34,7 +34,7 @@ class Tail(NamedTuple):
 
     buckets: array[float]
     xs: list[float]
-    ys: array[float]
+    ys: Sequence[float]
 
 
 class Series:
@@ -51,7 +51,8 @@ class Series:
         self._bucket_size = 16
         self._first: tuple[float, float] | None = None  # known once it is inside a bucket
         self._xs: list[float] = []
-        self._ys = array("d")  # as a list, the points of 500 series would take 24 MB more
+        # An array while every point is kept, which saves 24 MB on 500 series. Then a quicker list.
+        self._ys: MutableSequence[float] = array("d")
         self._latest_x: float | None = None  # of the point that was logged last
         self._out_of_order = 0
 
@@ -92,11 +93,10 @@ class Series:
         for at in range(late):
             self._insert(xs[at], ys[at])
         self._xs += xs[late:] if late else xs
+        self._ys.extend(ys[late:] if late else ys)
         self._latest_x = xs[-1]
         if self._buckets or (len(self._xs) > _EXACT_POINTS and self._may_summarise()):
-            self._summarise([*self._ys, *ys[late:]])
-        else:
-            self._ys.extend(ys[late:])
+            self._summarise()
 
     def cut_after(self, x: float) -> Tail:
         """Take away the points beyond `x`. A bucket that holds `x` goes whole."""
@@ -125,12 +125,12 @@ class Series:
         """
         count = len(self)
         if self.is_exact and count <= POINTS_SHOWN:
-            return {"x": _whole(self._xs), "y": self._ys.tolist(), "points": count}
+            return {"x": _whole(self._xs), "y": list(map(float, self._ys)), "points": count}
         buckets = list(self._each_bucket())
         size = self._bucket_size if buckets else -(-count // _MOST_BUCKETS)
         size = max(size, -(-len(self._xs) // (POINTS_SHOWN // 2 - 1 - len(buckets))))
         buckets += (
-            Bucket(*_summary(self._xs, self._ys[at : at + size].tolist(), at))
+            Bucket(*_summary(self._xs, self._ys[at : at + size], at))
             for at in range(0, len(self._xs), size)
         )
         first = [self._first] if self._buckets and self._first else [(self._xs[0], self._ys[0])]
@@ -159,25 +159,25 @@ class Series:
         high = bisect_right(self._xs, x)
         low = high if x == self._latest_x else bisect_left(self._xs, x)
         self._out_of_order += low == high and len(self._xs) - high > _RECENT_POINTS
-        self._xs[low:high], self._ys[low:high] = [x], array("d", [y])
+        del self._xs[low:high], self._ys[low:high]
+        self._xs.insert(low, x)
+        self._ys.insert(low, y)
         self._latest_x = x
 
     def _may_summarise(self) -> bool:
         """An unsorted file may yet put a point anywhere, and a bucket cannot take one in."""
         return not self._exact and self._out_of_order * 10 < len(self._xs)
 
-    def _summarise(self, ys: list[float]) -> None:
-        """Put all but the recent points in buckets. `ys` has a value for each of `_xs`."""
-        xs, at = self._xs, 0
+    def _summarise(self) -> None:
         if not self._buckets:
-            self._first = xs[0], ys[0]
+            self._first, self._ys = (self._xs[0], self._ys[0]), list(self._ys)
+        xs, ys, at = self._xs, self._ys, 0
         while (end := at + self._bucket_size) <= len(xs) - _RECENT_POINTS:
             self._buckets.fromlist(_summary(xs, ys[at:end], at))
             at = end
             if len(self._buckets) >= _MOST_BUCKETS * _WIDTH:
                 self._halve()
-        del xs[:at]
-        self._ys = array("d", ys[at:])
+        del xs[:at], ys[:at]
 
     def _halve(self) -> None:
         """Join the buckets in pairs."""
@@ -199,7 +199,7 @@ class Series:
         )
 
 
-def _summary(xs: list[float], ys: list[float], start: int) -> list[float]:
+def _summary(xs: list[float], ys: Sequence[float], start: int) -> list[float]:
     """The fields of the Bucket for `ys`, whose xs are those from `start` on."""
     size, low, high = len(ys), min(ys), max(ys)
     low_x, high_x = xs[start + ys.index(low)], xs[start + ys.index(high)]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
+import json
 import queue
 import re
 import sqlite3
@@ -34,6 +36,7 @@ from .worker import Worker, WorkerDied
 
 NotedKeys = Callable[[Filter], Iterable[str]]
 _TERMS_KEPT = 256  # above the most that one query may have
+_ROWS_AT_ONCE = 5_000
 _ALIASED_FIELDS = ("id", "score", "step", "group", "task", "advantage")
 
 
@@ -131,8 +134,8 @@ class Index:
                 self._wait(is_busy, deadline)
 
     def pause(self, seconds: float) -> None:
-        """Start no indexing for a moment. Only the first call counts, so reloads do not add up."""
-        self._pool.paused_until = self._pool.paused_until or time.monotonic() + seconds
+        """Leave the cores to the browser for a moment, once."""
+        self._pool.pause(seconds)
 
     def measure_in_background(self) -> None:
         """Start on the measures of whatever is indexed, before anybody asks for them."""
@@ -160,11 +163,13 @@ class Index:
         db.execute(f"CREATE TEMP TABLE rollouts (rowid INTEGER PRIMARY KEY, {ROLLOUT_COLUMNS})")
         columns = re.sub(r"\b(grp|task|id)\b", r"relabel(\1)", ROLLOUT_COLUMNS)
         with transaction(db, "DEFERRED"):
-            db.executemany(
-                f"INSERT INTO temp.rollouts SELECT rowid, {columns} FROM main.rollouts"
-                " WHERE rowid = ?",
-                zip(rowids),
-            )
+            rest = iter(rowids)
+            while batch := list(itertools.islice(rest, _ROWS_AT_ONCE)):
+                db.execute(
+                    f"INSERT INTO temp.rollouts SELECT rowid, {columns} FROM main.rollouts"
+                    " WHERE rowid IN (SELECT value FROM json_each(?))",
+                    (json.dumps(batch),),
+                )
             db.execute(f"CREATE INDEX temp.rollouts_by_family ON rollouts ({FAMILY}, score)")
             db.execute("CREATE INDEX temp.rollouts_by_task ON rollouts (task)")
         self._narrowed, self._memo = db, Memo()

@@ -10,10 +10,11 @@ import io
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from ..core import limits
 from ..core.rollout import Rollout
@@ -36,7 +37,10 @@ CHUNK_BYTES = 4 * limits.MB
 _FIRST_CHUNK_BYTES = 1 << 18  # of a unit that is read from end to end, so that text shows at once
 _SHARED_ARRAY_BYTES = 32 * limits.MB  # sharing an array out means parsing it twice
 _EDGE_BYTES = 4096
+T = TypeVar("T")
 Write = Callable[[], None]
+
+paused_until = 0.0  # on the monotonic clock: a long job rests while the first screen is drawn
 
 
 class Withdrawn(Exception):
@@ -183,7 +187,7 @@ class Reading:
                 self.write(self.read_range(0, stop, None))
 
         try:
-            for block in read_blocks(self._file):
+            for block in _pausing(read_blocks(self._file)):
                 blocks.append((size, compress(block)))
                 if end := block.rfind(b"\n") + 1:
                     whole_lines = size + end
@@ -221,7 +225,7 @@ class Reading:
 
     def _read_array(self) -> Write:
         convert, limit = converter_of(self._root, self._stored), _FIRST_CHUNK_BYTES
-        records = read_records(self._file)
+        records = _pausing(read_records(self._file))
         with open_stored(self._file) as stream:
             batch = self._batch()
             for record in records:
@@ -272,7 +276,7 @@ class Reading:
         size = os.stat(self._file).st_size
         batch, limit, replaces = self._batch(), _FIRST_CHUNK_BYTES, resume is not None
         episodes = progress = None
-        for item in read_stored(self._root, self._stored, resume):
+        for item in _pausing(read_stored(self._root, self._stored, resume)):
             if isinstance(item, Rollout):
                 batch.add(item)
             elif isinstance(item, Problem):
@@ -322,12 +326,19 @@ class Reading:
         self._db.execute(sql, columns | {"id": self._stored.id})
 
     def _progress(self, stream: IO[bytes], covered: int, size: int) -> dict[str, Any]:
-        return {"covered": covered, "size": size, "edges": _edges(stream, covered)}
+        return {"covered": covered, "size": size, "edges": edges_digest(stream, covered)}
 
     def _has_only_grown(self, earlier: dict[str, Any]) -> bool:
         with open_stored(self._file) as stream:
             is_longer: bool = os.fstat(stream.fileno()).st_size > earlier["size"]
-            return is_longer and _edges(stream, earlier["covered"]) == earlier["edges"]
+            return is_longer and edges_digest(stream, earlier["covered"]) == earlier["edges"]
+
+
+def _pausing(items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        if paused_until and (seconds := paused_until - time.monotonic()) > 0:
+            time.sleep(seconds)
+        yield item
 
 
 def _add_record(batch: Batch, convert: Converter, record: Record | Problem) -> None:
@@ -367,7 +378,7 @@ def _end_of_last_line(stream: IO[bytes], start: int, size: int) -> int:
     return start
 
 
-def _edges(stream: IO[bytes], covered: int) -> str:
+def edges_digest(stream: IO[bytes], covered: int) -> str:
     """Tells a file that was appended to from one that was replaced, or cut back and regrown."""
     state = blake2b(str(os.fstat(stream.fileno()).st_ino).encode(), digest_size=8)
     for start in 0, max(0, covered - _EDGE_BYTES):

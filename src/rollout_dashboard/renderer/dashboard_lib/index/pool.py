@@ -110,6 +110,13 @@ class Pool:
             self._is_drained = False
             self.changed.notify_all()
 
+    def pause(self, seconds: float) -> None:
+        """Do no indexing for a moment. Only the first call counts, so reloads do not add up."""
+        if not self.paused_until:
+            self.paused_until = time.monotonic() + seconds
+            for worker in self._workers:
+                worker.pause(seconds)
+
     def search(self, terms: dict[int, Term], chunks: list[tuple[int, int]], client: str) -> Search:
         """Ask for chunks to be scanned. This ends the same client's previous search."""
         with self.changed:

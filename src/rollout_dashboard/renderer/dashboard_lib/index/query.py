@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
 import warnings
 from collections.abc import Iterator
@@ -52,6 +53,7 @@ class AnyOf:
 Node = Term | Filter | Not | AllOf | AnyOf
 
 
+@functools.lru_cache(256)  # analyses build many queries from the same few
 def parse_query(text: str) -> Node:
     """Raises QueryError with the position of the fault."""
     if len(text) > _LONGEST_QUERY:

@@ -6,7 +6,9 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
+from ..columns.registry import measures
 from ..core.rollout import Rollout
+from .derived import identifier
 from .loader import Loader
 from .scan import chunk_rollouts
 from .schema import POSITION_BITS
@@ -31,15 +33,18 @@ class ChunkLoader(Loader):
         return (self._ahead or {}).get(rowid) or super().load(rowid)
 
 
-def stored_values(chosen: Selection, name: str) -> Iterator[Any]:
-    """A column for every rollout, in the order of the files, and as the index keeps it.
+def stored_rows(chosen: Selection, names: list[str]) -> Iterator[tuple[Any, ...]]:
+    """Some columns for every rollout, in the order of the files, and as the index keeps them.
 
     A boolean is 0 or 1, a list is one text, and `source` is the source's number.
     """
     compiler = dataclasses.replace(chosen.compiler, params={})
-    value = "r.source" if name == "source" else compiler.value(name)
-    found = chosen.db.execute(f"SELECT {value} FROM rollouts r ORDER BY r.rowid", compiler.params)
-    return (value for (value,) in found)
+    direct = {name: f"m.{identifier(name)}" for name in measures()} | {"source": "r.source"}
+    values = ", ".join(direct.get(name) or compiler.value(name) for name in names)
+    # One join is quicker than a look-up for each measure.
+    joined = "LEFT JOIN measures m ON m.rowid = r.rowid AND m.chunk = r.chunk"
+    sql = f"SELECT {values} FROM rollouts r {joined} ORDER BY r.rowid"
+    return iter(chosen.db.execute(sql, compiler.params))
 
 
 def group_keys(chosen: Selection) -> Iterator[tuple[Any, ...]]:

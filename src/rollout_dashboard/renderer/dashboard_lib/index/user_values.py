@@ -10,18 +10,17 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Callable
-from hashlib import blake2b
 from typing import IO, Any
 
 from ..columns.registry import type_of
 from ..columns.user_file import Anchor, Annotation, Removal, parse_line
 from ..core import limits
+from .ingest import edges_digest
 from .keys import rowid_of
 from .schema import scalar, storable, transaction
 
 _BYTES_AT_ONCE = limits.MB
 _ROWS_AT_ONCE = 5_000
-_EDGE_BYTES = 4096
 _HASHED = """
     SELECT r.rowid, r.chunk FROM text_hashes h
     CROSS JOIN rollouts r ON r.rowid = h.rowid AND r.chunk = h.chunk
@@ -64,7 +63,7 @@ def _forget(db: sqlite3.Connection, run: str) -> None:
 def _read(db: sqlite3.Connection, run: str, stream: IO[bytes]) -> None:
     known = "SELECT covered, lines, edges FROM user_files WHERE run = ?"
     covered, number, edges = db.execute(known, (run,)).fetchone() or (0, 0, "")
-    if edges != _edges(stream, covered):  # the file was replaced or edited, not appended to
+    if edges != edges_digest(stream, covered):  # the file was replaced or edited, not appended to
         _forget(db, run)
         covered = number = 0
     stream.seek(covered)
@@ -78,7 +77,7 @@ def _read(db: sqlite3.Connection, run: str, stream: IO[bytes]) -> None:
                 number, covered = number + 1, covered + len(line)
                 if line.strip():
                     _apply(db, run, number, line)
-            progress = run, covered, number, _edges(stream, covered)
+            progress = run, covered, number, edges_digest(stream, covered)
             db.execute("INSERT OR REPLACE INTO user_files VALUES (?, ?, ?, ?)", progress)
         stream.seek(covered)
 
@@ -154,11 +153,3 @@ def _by_text(db: sqlite3.Connection, value: dict[str, Any]) -> Any:
     free = f"{same} AND {_IS_FREE} ORDER BY h.rowid DESC LIMIT 1"
     taken = db.execute(f"{same} AND {has_key}", value).fetchone()
     return taken or db.execute(free, value).fetchone()
-
-
-def _edges(stream: IO[bytes], covered: int) -> str:
-    state = blake2b(str(os.fstat(stream.fileno()).st_ino).encode(), digest_size=8)
-    for start in 0, max(0, covered - _EDGE_BYTES):
-        stream.seek(start)
-        state.update(stream.read(min(_EDGE_BYTES, covered)))
-    return state.hexdigest()

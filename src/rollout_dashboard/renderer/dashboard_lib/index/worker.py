@@ -18,11 +18,13 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
 from ..core import limits
 from ..manifest import Source, parse_source
+from . import ingest
 from .jobs import run_jobs
 from .loader import Loader, find_matches
 from .scan import scan
@@ -31,6 +33,7 @@ from .terms import Term
 
 _LIBRARY = Path(__file__).resolve().parent.parent
 _NICENESS = 10
+_PAUSE = b"pause "
 _BOOTSTRAP = """
 import importlib, importlib.util, sys
 library, sys.path[:] = sys.argv[1], sys.argv[2:]
@@ -80,6 +83,13 @@ class Worker:
             raise sqlite3.DatabaseError(answer["cache_error"])
         return answer["result"]
 
+    def pause(self, seconds: float) -> None:
+        """Have a long indexing job rest, if one is under way. Safe from any thread."""
+        if (process := self._process) and process.stdin:
+            with contextlib.suppress(OSError, ValueError):
+                process.stdin.write(b"%b%f\n" % (_PAUSE, seconds))
+                process.stdin.flush()
+
     def kill(self) -> None:
         """Safe from any thread. An `ask` under way raises WorkerDied."""
         if process := self._process:
@@ -127,7 +137,10 @@ def main() -> None:
 
 def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
     for line in sys.stdin.buffer:
-        jobs.put(line)
+        if line.startswith(_PAUSE):
+            ingest.paused_until = time.monotonic() + float(line.removeprefix(_PAUSE))
+        else:
+            jobs.put(line)
     os._exit(0)  # the parent is gone, however it ended, and so is the need for this job
 
 

@@ -11,23 +11,23 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..analysis.table import answer
 from ..core import own_files
 from ..core.output import to_json
-from ..runs.question import Question
-from ..runs.run import Run
 from .assets import RENDERER, asset_named
+
+if TYPE_CHECKING:
+    from ..runs.run import Run
 
 _WEB = f"{own_files.LIBRARY}/web"
 _MAIN_SCRIPT = f'<script type="module" src="{_WEB}/main.js"></script>'
 _ENTRY_POINTS = (f"{_WEB}/main.js", f"{_WEB}/views/rollouts.js", "renderers.js")
 _PREFIX = "dashboard/"  # a `data:` module has no folder, so it imports by names that start so
-_IMPORT = re.compile(
-    r'(^(?:import|export|\})[^"\n]*?\bfrom |^import |\bimport\()"(\.[^"\n]+)"', re.M
-)
-_RELATIVE_PATH = re.compile(r"""['"`]\.\.?/""")
+_QUOTED_PATH = re.compile(r'"(\.[^"\n]+)"')
+_IMPORTS_AT_ONCE = re.compile(r'(?:import|export|\})[^"\n]*?\bfrom |import ')  # before a path
+_IMPORTS_LATER = re.compile(r".*\bimport\(")
+_RELATIVE_PATH = re.compile(r"""\.(?<=['"`]\.)\.?/""")  # a literal start is found quickly
 _BEFORE_PATH = re.compile(r"[^*/\n]*\b(?:from|import\(?) ?")
 _STYLE_LINK = re.compile(r'<link rel="stylesheet" href="([^"]+)" />')
 _FIRST_STYLES = ("rollouts", "reader", "transcript", "compare")
@@ -47,8 +47,11 @@ def page_with_code(page: str, nonce: str) -> str | None:
         imports[f"./{name}"] = url
     start = (
         f'<script type="importmap" nonce="{nonce}">{_script_json({"imports": imports})}</script>'
-        f'<script type="module" nonce="{nonce}">import "{_PREFIX}{_WEB}/main.js";</script>'
     )
+    # A browser compiles these while it waits for the rest of the page, and runs them in order.
+    for name in _ENTRY_POINTS:
+        if name == _ENTRY_POINTS[0] or _PREFIX + name in imports:
+            start += f'<script type="module" nonce="{nonce}">import "{_PREFIX}{name}";</script>'
 
     def styles(link: re.Match[str]) -> str:
         first = [f"{_WEB}/styles/{name}.css" for name in _FIRST_STYLES] * (link[1] == "style.css")
@@ -59,6 +62,9 @@ def page_with_code(page: str, nonce: str) -> str | None:
 
 def first_answers(run: Run) -> str:
     """What the page asks for first when its address names no view, by route and parameters."""
+    from ..analysis.table import answer  # only now, so that the code goes out before these load
+    from ..runs.question import Question
+
     found: dict[str, Any] = {"detail.html": _read("detail.html")}
     question = Question({"limit": "0"}, _LIST_PATIENCE_SECONDS)
     for _ in range(_LIST_TRIES):
@@ -86,20 +92,24 @@ def _modules() -> Iterator[tuple[str, str]]:
             continue
 
         def renamed(match: re.Match[str], name: str = name) -> str:
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2]))
-            if match[1] != "import(" and target not in names:
+            before = match.string[match.string.rfind("\n", 0, match.start()) + 1 : match.start()]
+            is_at_once = _IMPORTS_AT_ONCE.fullmatch(before)
+            if not (is_at_once or _IMPORTS_LATER.fullmatch(before)):
+                return match[0]
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(name), match[1]))
+            if is_at_once and target not in names:
                 names.append(target)
-            return f'{match[1]}"{_PREFIX}{target}"'
+            return f'"{_PREFIX}{target}"'
 
         address = f"new URL({json.dumps(name)}, document.baseURI).href"
-        source = _IMPORT.sub(renamed, source).replace("import.meta.url", address)
+        source = _QUOTED_PATH.sub(renamed, source).replace("import.meta.url", address)
         # A user's edit may import in a way that is not recognised. That file is fetched as it is.
         if not _imports_by_path(source):
             yield name, f"{source}\n//# sourceURL={name}"
 
 
 def _imports_by_path(source: str) -> bool:
-    paths = (found.start() for found in _RELATIVE_PATH.finditer(source))
+    paths = (found.start() - 1 for found in _RELATIVE_PATH.finditer(source))
     return any(_BEFORE_PATH.fullmatch(source, source.rfind("\n", 0, at) + 1, at) for at in paths)
 
 

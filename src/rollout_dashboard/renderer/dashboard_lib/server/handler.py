@@ -1,42 +1,35 @@
-"""One HTTP request: guard it, route it, and send the answer."""
+"""One HTTP request: guard it, route it, and send the answer.
+
+This module loads little, so that the page is on its way while the rest of the library loads.
+routes.py is imported once the run is open.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import gzip
-import json
-import math
 import re
 import secrets
-import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, unquote
 
-from ..analysis.annotations import save_note
-from ..analysis.table import answer
 from ..core import limits
-from ..core.failure import Failure
 from ..core.output import to_json
-from ..export import export, format_named
-from ..index.query import QueryError
-from ..notes import BadNote
-from ..runs.question import NotFound, Question
-from ..runs.run import Run
 from . import assets
 from .first_screen import first_answers, page_with_code
 from .guards import Guard, Refusal
-from .polling import patience
 
-_KEY_PATIENCE_SECONDS = 20  # a link to a rollout may be opened before that rollout is indexed
-_OPENING_SECONDS = 1
+if TYPE_CHECKING:
+    from ..runs.run import Run
+
+_OPENING_SECONDS = 1.5
 _SMALLEST_COMPRESSED, _PIECE = 1024, limits.MB
 _API = re.compile(r"/api/([a-z]+)(?:/([^/]+))?\Z")
-_BY_KEY = {"rollouts": "rollout", "raw": "raw"}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -47,10 +40,6 @@ class Handler(BaseHTTPRequestHandler):
     opening: Future[Run]
     guard: Guard
     _cookie: str | None = None
-
-    @property
-    def run(self) -> Run:
-        return self.opening.result()
 
     def do_GET(self) -> None:
         self._respond(self._get)
@@ -82,20 +71,11 @@ class Handler(BaseHTTPRequestHandler):
             # An unread body would be taken for the next request.
             self.close_connection = self.close_connection or self._has_begun or route == self._post
             if not self._has_begun:
-                self._send_json(*_explained(error))
+                self._send_error(error)
 
     def _get(self, path: str, params: dict[str, str]) -> None:
         if api := _API.search(path):
-            name, key = api.groups()
-            if name == "export":
-                self._send_export(Question(params))
-            elif key and name in _BY_KEY:
-                self._send_json(200, self._about_one(_BY_KEY[name], params | {"key": key}))
-            else:
-                route = f"{name}/{key}" if key else name
-                with patience(route, params) as seconds:
-                    found = answer(self.run, route, Question(params, seconds))
-                self._send_json(200, found)
+            self._send_answer(api[1], api[2], params)
         elif asset := assets.asset_named(path):
             body = (assets.RENDERER / asset).read_bytes()
             self._send_page(body) if asset == "index.html" else self._send_asset(asset, body)
@@ -105,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
             place = f"./{quote(path.rpartition('/')[2])}/{quote(search, safe='?&=%+')}"
             self._send(307, "text/plain", b"", {"Location": place})
         else:
-            raise NotFound("The dashboard serves only its own page and API.")
+            raise Refusal(404, "The dashboard serves only its own page and API.")
 
     def _send_asset(self, name: str, body: bytes) -> None:
         """The browser asks each time whether its copy is current, so an edit shows on reload."""
@@ -133,43 +113,40 @@ class Handler(BaseHTTPRequestHandler):
 
         self._stream("text/html", pieces(), headers, flush=True)
 
-    def _about_one(self, name: str, params: dict[str, str]) -> dict[str, Any]:
-        with contextlib.suppress(NotFound):
-            return answer(self.run, name, Question(params, 0))
-        return answer(self.run, name, Question(params, _KEY_PATIENCE_SECONDS))
+    def _send_answer(self, name: str, key: str | None, params: dict[str, str]) -> None:
+        run = self.opening.result()
+        from . import routes
+
+        if name != "export":
+            self._send_json(200, routes.get(run, name, key, params))
+            return
+        with routes.download(run, params) as (file, media_type, pieces):
+            headers = {"Content-Disposition": f'attachment; filename="{file}"'}
+            self._stream(media_type, pieces, headers)
 
     def _post(self, path: str, params: dict[str, str]) -> None:
-        length = Question({"Content-Length": self.headers.get("Content-Length", "")})
-        if (size := length.integer("Content-Length", 0)) > limits.MB:
+        length = self.headers.get("Content-Length") or "0"
+        if not (length.isascii() and length.isdigit()):
+            raise Refusal(400, f"Content-Length must be a whole number, not {length[:40]!r}.")
+        if (size := int(length.lstrip("0")[:17] or 0)) > limits.MB:
             raise Refusal(413, "A note may be 1 MB at most. Shorten it.")
         body = self.rfile.read(size)
         self.guard.check_write(self.headers)
         if not path.endswith(("/api/notes", "/api/reading")):
             raise Refusal(405, "Only api/notes and api/reading take a POST.")
-        try:
-            edit = json.loads(body)
-        except (ValueError, RecursionError):
-            raise BadNote("The request is not JSON.") from None
-        if path.endswith("/api/reading"):
-            from .correction import correct
+        run = self.opening.result()
+        from . import routes
 
-            self._send_json(200, correct(self.run, edit))
+        self._send_json(200, routes.post(run, path.rpartition("/")[2], body))
+
+    def _send_error(self, error: Exception) -> None:
+        if isinstance(error, Refusal):
+            self._send_json(error.status, {"error": str(error)})
             return
-        try:
-            saved = self.run.recovering(lambda: save_note(self.run, edit))
-        except OSError as error:
-            advice = "Make it writable, or use a copy made by `rollout-dash detect --out`."
-            raise Refusal(507, f"{self.run.notes.path}: {error.strerror}. {advice}") from None
-        self._send_json(200, saved)
+        self.opening.result()
+        from . import routes
 
-    def _send_export(self, question: Question) -> None:
-        wanted = format_named(question.text("format", "jsonl"))
-        answer(self.run, "run", Question(patience=math.inf))
-        with contextlib.closing(export(self.run, question)) as pieces:
-            next(pieces)
-            stem = re.sub(r"[^\w.-]+", "_", self.run.manifest.run_id, flags=re.ASCII)[:80]
-            download = {"Content-Disposition": f'attachment; filename="{stem}.{wanted.extension}"'}
-            self._stream(wanted.media_type, pieces, download)
+        self._send_json(*routes.explained(error))
 
     def _stream(
         self,
@@ -234,17 +211,3 @@ class Handler(BaseHTTPRequestHandler):
     @property
     def _takes_gzip(self) -> bool:
         return hasattr(self, "headers") and "gzip" in self.headers.get("Accept-Encoding", "")
-
-
-def _explained(error: Exception) -> tuple[int, dict[str, Any]]:
-    if isinstance(error, QueryError):
-        return 400, {"error": str(error), "position": error.position}
-    if isinstance(error, Refusal):
-        return error.status, {"error": str(error)}
-    if isinstance(error, (BadNote, NotFound)):
-        return 400 if isinstance(error, BadNote) else 404, {"error": str(error)}
-    if isinstance(error, Failure):
-        return 500, {"error": str(error)}
-    if isinstance(error, sqlite3.Error):
-        return 500, {"error": f"The index failed: {error}. Free some disk space, and start again."}
-    return 500, {"error": f"The dashboard has a fault: {error!r}"}

@@ -16,17 +16,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from ..core import own_files
 from ..core.failure import Failure
 from ..core.output import printable
-from ..manifest import ManifestError, load_manifest
-from ..runs.manifest_file import ManifestFile, Several, manifest_in
-from ..runs.run import Run
 from .guards import Guard, is_loopback
 from .handler import Handler
+
+if TYPE_CHECKING:  # `serve` prints the URL and sends the page before these are loaded
+    from ..runs.manifest_file import ManifestFile
+    from ..runs.run import Run
 
 DEFAULT_PORT = 8765
 _PORTS_TRIED = 50
@@ -57,6 +58,10 @@ def add_server_options(parser: argparse.ArgumentParser) -> None:
 
 def main(home: Path) -> int:
     """The copied dashboard: obey the manifest that lies beside it."""
+    from ..manifest import ManifestError
+    from ..runs.manifest_file import Several
+    from ..runs.run import Run
+
     parser = argparse.ArgumentParser(description="Serve this run's rollouts.")
     parser.add_argument("others", nargs="*", metavar="DIR", help="detected runs to show beside it")
     add_server_options(parser)
@@ -74,12 +79,17 @@ def main(home: Path) -> int:
 
 
 def _manifest_of(folder: str) -> Path:
+    from ..runs.manifest_file import manifest_in
+
     if path := manifest_in(Path(folder).expanduser().resolve()):
         return path
     raise Failure(f"{folder} has no run.json. Run `rollout-dash detect {folder}` first.")
 
 
 def _described_by(path: Path) -> tuple[Path, ManifestFile]:
+    from ..manifest import load_manifest
+    from ..runs.manifest_file import ManifestFile
+
     root = Path(os.path.normpath(path.parent / str(load_manifest(path).data.get("root") or ".")))
     if not root.is_dir():
         raise Failure(f"The run is not at {root}. Correct `root` in {path}.")
@@ -89,7 +99,7 @@ def _described_by(path: Path) -> tuple[Path, ManifestFile]:
 def serve(open_run: Callable[[], Run], options: argparse.Namespace) -> None:
     """Serve until interrupted. The page can load while the run is still being opened."""
     token = token_for(options.host, options.token)
-    guard, opening = Guard(options.host, options.allow_host, token), Future[Run]()
+    guard, opening = Guard(options.host, options.allow_host, token), Future["Run"]()
     handler = type("RunHandler", (Handler,), {"opening": opening, "guard": guard})
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.setswitchinterval(_OPENING_TURN_SECONDS)
@@ -116,7 +126,7 @@ def serve(open_run: Callable[[], Run], options: argparse.Namespace) -> None:
 @contextmanager
 def serving_in_background(run: Run, port: int) -> Iterator[str]:
     """Serve a run that is already open, on loopback, from a thread. Gives the page's URL."""
-    host, opened = "127.0.0.1", Future[Run]()
+    host, opened = "127.0.0.1", Future["Run"]()
     opened.set_result(run)
     handler = type("RunHandler", (Handler,), {"opening": opened, "guard": Guard(host, [], None)})
     with _bind(host, port, handler) as server:

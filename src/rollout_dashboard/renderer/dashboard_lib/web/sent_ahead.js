@@ -1,5 +1,7 @@
 /** Answers that the server sent with the page, to spare the first screen its round trips. */
 
+const GRACE_MS = 3000;
+
 const holder = document.getElementById("first-answers");
 /** @type {Map<string, any>} */
 const answers = new Map(Object.entries(JSON.parse(holder?.textContent ?? "{}")));
@@ -15,7 +17,13 @@ export function takeSentAhead(address) {
   return answer;
 }
 
-/** For when the run has changed since. */
+/**
+ * For when the run has changed since, as it does all the time while it is indexed. An answer that
+ * says it is incomplete is asked for again anyway, so the first screen may still use it for a while.
+ */
 export function dropSentAhead() {
-  answers.clear();
+  for (const [address, answer] of answers) {
+    if (address.startsWith("api/") && answer.complete !== false) answers.delete(address);
+  }
+  setTimeout(() => answers.clear(), GRACE_MS);
 }

@@ -56,7 +56,7 @@ def _contrast(run: Run, question: Question) -> dict[str, Any]:
             return _with_curves(run, question, sides, scope if len(sources) == 1 else None)
         if not steps and (at or len(sources) < 2):
             advice = "Compare two queries, or see what is rewarded."
-            return unanswered(chosen, f"There are no steps to compare. {advice}")
+            return unanswered(chosen, f"There are no steps to compare, or only one. {advice}")
     if not steps:
         first, second = (Side(n, joined(scope, source_term(n))) for n in sorted(sources[:2]))
         return _with_curves(run, question, (first, second), None)

@@ -13,6 +13,7 @@ from ...index.loader import find_matches
 from ...index.selection import Selection
 from ..intervals import interval, rounded
 from ..narrowing import joined, step_term
+from ..previews import sharpen_previews
 from .candidates import Candidate
 from .change_points import Series
 from .evaluation import evaluation_follows
@@ -124,6 +125,7 @@ def _examples(chosen: Selection, timeline: Timeline, candidate: Candidate) -> li
     examples = []
     for rowid in (timeline.rowids[place] for place in drawn):
         if row := chosen.row(rowid):
+            sharpen_previews(chosen, {rowid: row})
             term = candidate.signal.term
             rollout = term and chosen.loader.load(rowid)
             matches = find_matches(rollout, [term], 1) if term and rollout else []
