@@ -22,6 +22,7 @@ from ..files.containers import Container, is_seekable, read_records, sniff
 from ..files.lines import LineReader, decode_value, skip_line
 from ..files.record import POSITION_STRIDE, Problem, Record, problem_from
 from ..files.streams import open_stored
+from ..files.text_log.split import is_read_in_place
 from ..formats.base import Checkpoint, Converter, Episodes, RecordFormat
 from ..formats.fields import joins_tokens
 from ..formats.log_samples import LogConverter
@@ -131,8 +132,8 @@ class Reading:
         if not is_verbatim or source.records or source.joins:
             return CACHED
         if "text_log" in source.entry:
-            has_starts = source.entry["text_log"].get("start")
-            return LINES if has_starts and is_seekable(self._file) else CACHED
+            in_place = is_read_in_place(source.entry["text_log"])
+            return LINES if in_place and is_seekable(self._file) else CACHED
         container = sniff(self._file)
         if is_seekable(self._file):
             return {Container.LINES: LINES, Container.ARRAY: ARRAY}.get(container, CACHED)
