@@ -90,6 +90,10 @@ CASES = {
         },
         ("content", "log"),
     ),
+    "text_pair_beside_response": (
+        lambda n: answered(n, chosen=gold(n), rejected=f"I will not count crate {n}."),
+        ("content_completion", "response"),
+    ),
     "step_other": (lambda n: answered(n, level=n // 12), ("step", None)),
     "step_disordered": (lambda n: answered(n, round=n * 2 % 3, reward=1), ("step", None)),
     "converts_badly": (

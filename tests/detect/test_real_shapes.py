@@ -189,3 +189,39 @@ def test_an_unexplained_zero_or_one_leaves_a_doubt(run):
 def test_a_list_of_systems_is_no_system_prompt(run):
     [source] = sources(run, {"out.jsonl": rows(lambda n: {"affected_systems": ["mail", "web"]})})
     assert "content_system" not in source["fields"]
+
+
+def test_a_pair_made_from_the_models_own_response_stays_a_pair(run):
+    found = rows(lambda n: {"chosen": gold(n), "rejected": essay(n)})
+    assert [source["format"] for source in sources(run, {"out.jsonl": found})] == [
+        "preference_pair"
+    ]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {f"level {n}": f"{n}/20={n * 5}.0%" for n in range(20)},
+        [{"instruction": ask(n), "input_code": gold(n)} for n in NUMBERS],
+        [{"id": n, "ground_truth": [{"run": {"command": gold(n)}}]} for n in NUMBERS],
+        [
+            {"instruction": ask(n), "parser_results": {"builds": ("passed", "failed")[n % 2]}}
+            for n in NUMBERS
+        ],
+    ],
+)
+def test_totals_inputs_references_and_verdicts_are_no_rollouts(run, other):
+    found = sources(run, {"out.jsonl": rows(lambda n: {}), "other_result.json": other})
+    assert [source["file"] for source in found] == ["out.jsonl"]
+
+
+def test_a_rollouts_own_reference_beats_a_count_above_it(run):
+    found = {"correct_answers": 8, "results": rows(lambda n: {"target_answer": f"{n} pears"})}
+    [source] = sources(run, {"out.json": found})
+    assert source["fields"]["reference"] == "target_answer"
+
+
+def test_a_steps_metrics_are_not_joined_as_its_samples_score(run):
+    metrics = [{"step": n, "pass_at_1": n / 20} for n in NUMBERS]
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {}), "metrics.jsonl": metrics})
+    assert "score" not in source["fields"]

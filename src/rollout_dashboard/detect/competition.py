@@ -254,11 +254,10 @@ def _doubt_unread_twins(root: Path, verdicts: list[Verdict]) -> None:
         folder, split = _folder(verdict), verdict.readings[0].entry.get("text_log", {})
         for other in (v for v in unread if _folder(v) == folder):
             if split.get("labels") and other.family.extension == verdict.family.extension:
-                text = cleaned(
-                    decoded(opening_of(root / other.family.files[0], _OPENING).encode()),
-                    split.get("timestamps"),
-                )
-                is_twin = all(label.search(text) for label in split_of(split).labels)
+                own = split_of(split)
+                text = decoded(opening_of(root / other.family.files[0], _OPENING).encode())
+                text = cleaned(text, own.timestamps, own.prefix)
+                is_twin = all(label.search(text) for label in own.labels)
             else:
                 is_comparable = len(other.sample.keys) > 1 and not other.sample.is_one_document
                 is_twin = is_comparable and other.sample.keys == verdict.sample.keys

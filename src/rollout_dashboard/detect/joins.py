@@ -9,7 +9,7 @@ from typing import Any
 from ..renderer.dashboard_lib.core.fieldpath import Wild
 from ..renderer.dashboard_lib.files.containers import read_records
 from .examine import Verdict
-from .names import Role, phrase
+from .names import Role, phrase, words
 from .ranking.columns import Column, Columns, spell
 from .ranking.entries import spelled
 from .ranking.prompts import prompt_evidence, prompt_spec
@@ -138,7 +138,7 @@ def _offered(columns: Columns, stem: str) -> dict[str, str]:
     if "content_prompt" in found and (reference := next(filter(_is_answer, flat), None)):
         found["reference"] = reference.spelled
     scores = [column for column in flat if name_sureness(column) > 0 and holds_scores(column)]
-    if scores:
+    if scores and "metric" not in words(stem):  # a row of metrics describes a whole step
         found["score"] = max(scores, key=name_sureness).spelled
     return found
 

@@ -88,7 +88,7 @@ PROMPT_WORDS = (
 LOOSE_PROMPT_WORDS = frozenset(PROMPT_WORDS[PROMPT_WORDS.index("user") :])
 _HEADS = {
     Role.RESPONSE: "response resp completion generation generated gen reply continuation assistant"
-    " rollout decoded",
+    " rollout decoded sampled",
     Role.PREDICTION: "prediction predict predicted pred hypothesis hyp hypo action",
     Role.OUTPUT: "output",
     Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
@@ -193,6 +193,8 @@ def _qualified(head: Role, present: set[str]) -> Role:
     if present & BY_MODEL or "raw" in present:
         is_whole = head in (Role.RESPONSE, Role.OUTPUT) or "generated" in present
         return Role.RESPONSE if is_whole else Role.PREDICTION
+    if head is Role.AMBIGUOUS and present & {"input", "starter", "buggy"}:
+        return Role.PROMPT
     if present & _ENVIRONMENT:
         return Role.OBSERVATION
     return Role.REFERENCE if "human" in present else head
@@ -233,6 +235,8 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
     for outer in Role.JUDGEMENT, Role.REFERENCE:
         if outer in above:
             return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer
+    if role is Role.AMBIGUOUS and Role.REFERENCE in map(role_of, enclosing):
+        return Role.REFERENCE
     if role in (Role.AMBIGUOUS, Role.OUTPUT) and Role.PROMPT in above:
         return Role.REFERENCE
     if role is Role.UNKNOWN and above[-1:] and above[-1] in OUTPUT_ROLES and own[-2].endswith("s"):

@@ -40,6 +40,7 @@ _VERDICTS = vocabulary("result verdict outcome judgment judgement judge evaluati
 _SAID_OF_ANSWERS = vocabulary("correct incorrect pass fail")
 _MEANS = vocabulary("rate mean avg average")
 _LOOSE_REFERENCES = vocabulary("target label ref reference")
+_HOLD_OTHERS = vocabulary("ref reference baseline gold truth gt usage best config dataset")
 _TOTALS = vocabulary("total overall final sum combined")
 _OTHER = vocabulary(
     "time timestamp tstamp ts duration latency elapsed second sec ms cost price token len length"
@@ -142,10 +143,12 @@ def reference_of(rows: Rows) -> Column | None:
         if _is_named_as_reference(column) or column.phrase in ("answer", "solution")
         if role_of(column.name) is not Role.UNKNOWN and not _MEANS.intersection(column.words)
         if column.mostly(str, int, float) and not column.mostly(bool) and len(column.path) < 4
-        if not {"correct", "response", "shot", "reward"} & set(column.words)
+        if not {"correct", "response", "shot", "reward", "score"} & set(column.words)
         or "answer" in column.words
     ]
-    return min(found, key=lambda c: (c.role is not Role.REFERENCE, c.length), default=None)
+    return min(
+        found, key=lambda c: (c.role is not Role.REFERENCE, -len(c.levels), c.length), default=None
+    )
 
 
 def _is_named_as_reference(column: Column) -> bool:
@@ -182,7 +185,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     if "/" in column.name and "_".join(words(column.name.rpartition("/")[2])) in _NAMES:
         own = list(words(column.name.rpartition("/")[2]))  # a tracker's prefix: `train/reward`
     name, present = "_".join(own), set(own)
-    if above & {"ref", "reference", "baseline", "gold", "usage", "best", "config", "dataset"}:
+    if above & _HOLD_OTHERS:
         return -1
     if name in _NAMES:
         return _NAMES[name] - 0.01 * len(column.names)

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.rollout import is_policy
+from ...renderer.dashboard_lib.core.values import to_score
 from ...renderer.dashboard_lib.formats import templates
 from ..names import (
     BY_MODEL,
@@ -35,6 +36,7 @@ _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcr
 _ACTIONS = vocabulary("action command cmd")
 _MODEL_MARKERS = re.compile(r"</think>|</answer>|</reasoning>|\\boxed\{|<\|\w*(end|eot)\w*\|>|</s>")
 _MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
+_TOTAL = re.compile(r"[\d./=() ]+%\)?")
 _FILE_PATH = re.compile(r"[\w./-]*/[\w.-]+\.[a-z]\w{1,5}")
 _NAME_FEATURES = {
     Role.RESPONSE: "text_response",
@@ -84,7 +86,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     may_be_output = column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     if column.texts and all(map(_FILE_PATH.fullmatch, column.texts[:8])):
         return
-    if _holds_measurements(column):
+    if _holds_measurements(column) or _holds_totals(column):
         return
     is_unanswered = column.role is Role.RESPONSE and set(map(type, column.cells.values())) == {
         NoneType
@@ -107,6 +109,13 @@ def _holds_measurements(column: Column) -> bool:
     some = column.values[:_CELLS_COMPARED]
     precise = sum(bool(_MEASUREMENT.fullmatch(str(value))) for value in some if type(value) is str)
     return precise * 2 > len(some) and len(column.words) > 1
+
+
+def _holds_totals(column: Column) -> bool:
+    """Such as `43/304 = 14%`, where only the file's name suggests a model's text."""
+    is_unnamed = not any(isinstance(token, str) for token in column.path)
+    some = column.texts[:_CELLS_COMPARED]
+    return is_unnamed and bool(some) and all(map(_TOTAL.fullmatch, some))
 
 
 def _is_marked(column: Column) -> bool:
@@ -145,7 +154,10 @@ def _is_parsed_answer(columns: Columns, column: Column) -> bool:
     inside = [c for c in columns.all if c.path[: len(column.path)] == column.path and c != column]
     if any(c.role is Role.PROMPT or c.phrase in OUTCOMES | {"usage"} for c in inside):
         return False  # a whole record
-    return column.mostly(dict) and any(c.is_text and c.varies for c in inside)
+    written = (c for c in inside if c.is_text and c.varies)
+    return column.mostly(dict) and any(
+        to_score(c.values[0]) is None or c.is_numeric for c in written
+    )
 
 
 def _turn_evidence(columns: Columns, column: Column) -> Evidence:
@@ -371,5 +383,22 @@ def _pairs(columns: Columns) -> list[Text]:
             if is_twin and chosen.levels == rejected.levels and chosen is not rejected:
                 pair = Text(Shape.PAIR, chosen, {"text_pair": 1}, rejected)
                 pair.evidence["text_own_prompt"] = pair.has_own_prompt
+                pair.evidence["text_pair_beside_response"] = any(
+                    _is_a_third_answer(column, (chosen, rejected))
+                    for column in columns.beside(chosen.levels)
+                )
                 return [pair]
     return []
+
+
+def _is_a_third_answer(column: Column, sides: tuple[Column, Column]) -> bool:
+    is_named = column.role in (Role.RESPONSE, Role.PREDICTION) and column not in sides
+    if not (is_named and column.is_prose and column.is_text and column.levels == sides[0].levels):
+        return False
+    if column.path_words & (_CHOSEN | _REJECTED):
+        return False
+    held = [
+        [ours[:80] in str(theirs) for ours, theirs in _paired_values(column, side)]
+        for side in sides
+    ]
+    return sum(map(any, zip(*held, strict=True))) * 2 < len(held[0])

@@ -33,6 +33,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_concatenated": (-8, "only other fields, joined"),
     # by its shape
     "text_pair": (14, "a chosen and a rejected text"),
+    "text_pair_beside_response": (-12, "the dataset's pair, beside a response that is neither"),
     "text_messages": (8, "messages in which the model speaks"),
     "text_own_prompt": (4, "holds its own prompt"),
     "text_many_turns": (3, "the model speaks several times"),

@@ -54,7 +54,9 @@ def stats(run: Run, question: Question) -> dict[str, Any]:
         from .grouping import grouped
 
         by = question.text("by", "source")
-        groups = grouped(run, Question(question.params | {"by": by}, question.patience))
+        groups = grouped(
+            run, Question(question.params | {"by": by, "prompts": "1"}, question.patience)
+        )
         answer |= groups | {"complete": chosen.complete and groups["complete"]}
     return answer
 

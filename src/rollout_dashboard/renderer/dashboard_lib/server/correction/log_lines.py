@@ -7,6 +7,7 @@ from typing import Any
 
 from ...files.record import Record
 from ...files.text_log.cleaning import LOGGER_PREFIX, cleaned, decoded
+from ...files.text_log.converting import END_TOKEN, converted
 from ...files.text_log.split import (
     ANY_LINE,
     ANYWHERE,
@@ -82,6 +83,11 @@ def plain_splits(data: bytes) -> list[dict[str, Any]]:
     """The splits that need no marked line, each a `label` and a `text_log`."""
     splits = dict(_BARE_SPLITS)
     text = cleaned(decoded(data[: 1 << 16]))[1:].rpartition("\n")[0]
+    if data.lstrip()[:5].lower() in (b"<!doc", b"<html"):
+        splits["The page's text"] = {"convert": "html"}
+    if token := END_TOKEN.search(text):
+        ended = {"convert": "end tokens", "start": [token[0]], "from_top": True}
+        splits[f"Each text that ends in {token[0]}"] = ended
     for separator in filter(text.__contains__, SEPARATORS):
         rows, others = usual_rows(text, separator)
         if len(rows) > max(1, others) and len(rows[0]) > 1:
@@ -126,6 +132,7 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
             raise ManifestError("This line has no number to take as the step.")
         entry["step"], entry["progress_bar"] = f"{found[1]}{STEP_SLOT}{found[2]}".rstrip(), None
     if use.startswith("start"):
+        entry["each"] = entry["skip_empty"] = None
         template = find_template("\n".join(lines[number - 1 : number + 60]))
         is_chat = use == "start" and template and _TOKENS.match(line)
         entry["holds"] = "object" if line.startswith(("{", "[{")) else "chat" if is_chat else None
@@ -138,10 +145,11 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
 
 def _lines(entry: dict[str, Any], data: bytes) -> list[str]:
     try:
-        timestamps = split_of(entry).timestamps
+        split = split_of(entry)
     except ValueError as error:
         raise ManifestError(f"text_log.{error}") from None
-    return cleaned(decoded(data), timestamps).replace(MESSAGE_START, "").split("\n")[1:]
+    text = decoded(converted(data, split.conversion))
+    return cleaned(text, split.timestamps, split.prefix).replace(MESSAGE_START, "").split("\n")[1:]
 
 
 def _listed(entry: dict[str, Any], key: str) -> list[str]:
