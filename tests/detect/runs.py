@@ -32,6 +32,10 @@ def mark(p, k=0):
     return float((p + k) % 2)
 
 
+def answered(p, k=0, **more):
+    return {"prompt": ask(p), "response": say(p, k), **more}
+
+
 def each(record):
     return [record(p) for p in PROBLEMS]
 

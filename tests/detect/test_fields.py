@@ -8,6 +8,7 @@ import pytest
 from detect.runs import (
     PAIRS,
     PROBLEMS,
+    answered,
     answers,
     ask,
     by_source,
@@ -26,10 +27,6 @@ from detect.runs import (
 )
 from rollout_dashboard.detect.detector import detect
 from support import chat, jsonl
-
-
-def answered(p, k=0, **more):
-    return {"prompt": ask(p), "response": say(p, k), **more}
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from detect.runs import (
     PAIRS,
     PROBLEMS,
     SAMPLES,
+    answered,
     ask,
     asked,
     by_source,
@@ -27,10 +28,6 @@ from detect.runs import (
 from rollout_dashboard.detect.detector import detect
 from rollout_dashboard.renderer.dashboard_lib.manifest import DOUBTFUL
 from support import chat, dash, export, write_manifest
-
-
-def answered(p, k=0, **more):
-    return {"prompt": ask(p), "response": say(p, k), **more}
 
 
 def source_of(run, files):

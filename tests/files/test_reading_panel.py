@@ -282,3 +282,19 @@ def test_saving_has_the_guards_of_notes_and_reads_only_listed_files(run, serve):
     ):
         assert server.post("reading", request | {"reading": SOURCE | reading})[0] == 400
     assert not (run / "run.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "split", "texts"),
+    [
+        ("a.dump", "ab</s>cd</s>ef</s>\n", "Each text that ends in </s>", ["ab", "cd", "ef"]),
+        ("a.html", "<html><p>ab &amp; cd</p></html>\n", "The page's text", ["ab & cd"]),
+    ],
+)
+def test_a_file_without_sample_lines_is_converted(run, page, serve, name, text, split, texts):
+    write(run / name, text)
+    page.goto(serve(run).url + f"#view=files&file={name}")
+    choose(page, "One sample is", split)
+    expect(page.get_by_role("group", name="Preview")).to_contain_text(texts[0])
+    save(page)
+    assert exchanges(run) == [[one] for one in texts]

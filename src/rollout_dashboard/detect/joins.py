@@ -13,7 +13,8 @@ from .names import Role, phrase, words
 from .ranking.columns import Column, Columns, spell
 from .ranking.entries import spelled
 from .ranking.prompts import prompt_evidence, prompt_spec
-from .ranking.scores import holds_scores, name_sureness
+from .ranking.score_names import name_sureness
+from .ranking.scores import holds_scores
 from .ranking.weights import points
 from .sample import size_of
 

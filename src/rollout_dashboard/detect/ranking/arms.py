@@ -8,7 +8,8 @@ from ..names import ARM_WORDS, OUTPUT_ROLES, Role, names_a_model, names_an_arm, 
 from .candidates import Candidate
 from .choices import Rows
 from .columns import Column
-from .scores import holds_scores, name_sureness
+from .score_names import name_sureness
+from .scores import holds_scores
 from .texts import REWRITTEN, Shape, Text
 from .weights import points
 

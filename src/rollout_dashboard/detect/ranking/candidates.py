@@ -11,7 +11,8 @@ from ..names import Role
 from .choices import Choice, Groups, Rows, share_varying, sharing
 from .labels import Labeller
 from .prompts import content_fields, prompt_choices
-from .scores import advantage_of, reference_of, score_choices, sibling_evidence
+from .references import reference_of
+from .scores import advantage_of, score_choices, sibling_evidence
 from .steps import group_evidence, step_choices
 from .texts import Shape
 from .weights import Evidence, points

@@ -13,7 +13,8 @@ from .candidates import ROLES, Candidate
 from .choices import Choice
 from .columns import Column
 from .prompts import explanations
-from .scores import holds_scores, is_request_status, name_sureness
+from .score_names import name_sureness
+from .scores import holds_scores, is_request_status
 from .texts import Shape
 
 _NOUNS = {

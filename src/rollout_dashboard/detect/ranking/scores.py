@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import statistics
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,57 +9,18 @@ from typing import Any
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.values import TOTAL_KEYS, to_number, to_score
-from ..names import REFERENCE_WORDS, Role, describes_its_head, role_of, vocabulary, words
+from ..names import vocabulary
 from .choices import Choice, Groups, Rows, share_varying, shortlist, spec_of
 from .columns import Column
+from .references import final_answer, reference_of
+from .score_names import DERIVED_FORMS, MEANS, NAMES, TOTALS, is_listed_part, name_sureness
 from .texts import Shape
 from .weights import Evidence
 
-# Whole names, and how surely each means the score. Within a line, the earlier is preferred.
-_NAMES = {
-    name: sureness - place / 500
-    for sureness, text in (
-        (1.3, "total_reward reward_total final_reward episode_reward"),
-        (1.15, "reward"),
-        (1.0, "total_score final_score overall_score score episode_return return"),
-        (0.85, "is_correct correct passed success resolved solved won follow_all_instruction"),
-        (0.7, "accuracy acc exact_match em pass correctness f_1 grade rating quality r rew win"),
-    )
-    for place, name in enumerate(text.split())
-}
-_WORDS = vocabulary(
-    "reward score correct correctness passed pass success successful resolved solved accuracy acc"
-    " match grade graded rating bleu rouge chrf won em hit matched verified"
-    " jailbroken jailbreak iscorrect equiv equivalent meteor bertscore bleurt comet iou ndcg mrr"
-)
-# What a judge rates. Such a field may as well describe the prompt, so it is only a guess.
-_QUALITIES = vocabulary("aligned alignment helpfulness harmlessness faithfulness honesty")
 _COUNTED = vocabulary("correct passed pass solved success successful resolved matched")
-_VERDICTS = vocabulary("result verdict outcome judgment judgement judge evaluation eval")
-_SAID_OF_ANSWERS = vocabulary("correct incorrect pass fail")
-_MEANS = vocabulary("rate mean avg average")
-_LOOSE_REFERENCES = vocabulary("target label ref reference")
-_HOLD_OTHERS = vocabulary("ref reference baseline gold truth gt usage best config dataset")
-_TOTALS = vocabulary("total overall final sum combined")
-_OTHER = vocabulary(
-    "time timestamp tstamp ts duration latency elapsed second sec ms cost price token len length"
-    " count num n advantage adv ref reference baseline gt gold expected mean avg average std var"
-    " best min idx index id threshold weight coef scale step epoch iteration seed logprob logp prob"
-    " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
-    " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
-    " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm"
-)
-_UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
-# `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.
-_DERIVED_FORMS = vocabulary(
-    "normalized normalised shaped scaled clipped centered whitened discounted adjusted penalized"
-    " weighted standardized smoothed old prev previous"
-)
-_FORMS = _DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
+_FORMS = DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
 
 _MOST_COMPARED = 24
-_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?(?<!,)")
 
 Numbers = Sequence[float | None]
 
@@ -135,31 +95,6 @@ def advantage_of(rows: Rows) -> Column | None:
     return next((c for c in rows.near if c.phrase in ("advantage", "adv") and c.is_numeric), None)
 
 
-def reference_of(rows: Rows) -> Column | None:
-    """The column that holds the expected answer. Of several, the shortest is the final answer."""
-    found = [
-        column
-        for column in rows.near
-        if _is_named_as_reference(column) or column.phrase in ("answer", "solution")
-        if role_of(column.name) is not Role.UNKNOWN and not _MEANS.intersection(column.words)
-        if column.mostly(str, int, float) and not column.mostly(bool) and len(column.path) < 4
-        if not {"correct", "response", "shot", "reward", "score"} & set(column.words)
-        or "answer" in column.words
-    ]
-    return min(
-        found, key=lambda c: (c.role is not Role.REFERENCE, -len(c.levels), c.length), default=None
-    )
-
-
-def _is_named_as_reference(column: Column) -> bool:
-    """`target_answer` and `gold_year` are, but not `target_aspect` or `timeout_label`."""
-    named = REFERENCE_WORDS.intersection(column.words)
-    if column.role is not Role.REFERENCE or not named or named - _LOOSE_REFERENCES:
-        return column.role is Role.REFERENCE
-    is_qualified = column.words[-1] == "label" and len(column.words) > 1
-    return not is_qualified and (column.words[-1] in named or not describes_its_head(column.name))
-
-
 def holds_scores(column: Column) -> bool:
     """Whether the values can be read as one score each."""
     values = column.values[:40]
@@ -176,42 +111,6 @@ def holds_scores(column: Column) -> bool:
         if not name_sureness(column) or not (has_total or is_summable):
             return False
     return sum(type(v) is float or to_score(v) is not None for v in values) * 2 > len(values)
-
-
-def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> float:
-    """How surely a column's name means the score. Negative if it means something else."""
-    names = [own for n in column.names if (own := [w for w in words(n) if w not in qualifier])]
-    own, above = names[-1] if names else [], set(names[-2] if len(names) > 1 else ())
-    if "/" in column.name and "_".join(words(column.name.rpartition("/")[2])) in _NAMES:
-        own = list(words(column.name.rpartition("/")[2]))  # a tracker's prefix: `train/reward`
-    name, present = "_".join(own), set(own)
-    if above & _HOLD_OTHERS:
-        return -1
-    if name in _NAMES:
-        return _NAMES[name] - 0.01 * len(column.names)
-    if above & {"reward", "score"} and name in TOTAL_KEYS:
-        return _NAMES["score"]
-    if _is_listed_part(column) and not present & (_OTHER - _UNITS):
-        return 0.5  # a part, as in `rewards.format[]`
-    if name in ("avg_score", "mean_score", "average_score"):
-        return 0.25  # of several judges' ratings, or else of a batch
-    is_headed = own[-1:] in (["reward"], ["score"], ["correct"])
-    if present & (_OTHER - _UNITS if is_headed else _OTHER) or name == "max_score":
-        return -1
-    if present & _WORDS or "_f_1_" in f"_{name}_":
-        sureness = 0.5 + 0.14 * ("reward" in present) + 0.02 * bool(present & {"score", "correct"})
-        is_minor = bool(present & (_DERIVED_FORMS | {"format"}))
-        return sureness + 0.3 * bool(present & _TOTALS) - 0.15 * is_minor
-    if name in _QUALITIES and (column.is_numeric or column.mostly(bool)):
-        return 0.3
-    is_word = column.mostly(str) and not column.is_numeric
-    if is_word and any(len(text) == 1 for text in column.texts):
-        return -1  # a multiple-choice answer such as C
-    is_verdict = bool(_VERDICTS.intersection(own[-1:])) and (is_word or column.mostly(bool))
-    says_correct = is_word and any(t.lower() in _SAID_OF_ANSWERS for t in column.texts)
-    is_verdict |= own[-1:] == ["valid"] and column.mostly(bool) and column.varies
-    is_label = name in ("label", "status") and column.varies and (is_word or column.mostly(bool))
-    return 0.45 if is_verdict or says_correct or is_label else 0
 
 
 def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
@@ -257,7 +156,7 @@ def _is_summarised(rows: Rows, column: Column) -> bool:
     own = set(column.words) - {"is"}
     outer = (other for other in rows.near if len(other.levels) < len(column.levels))
     return any(
-        other.is_numeric and own < (named := set(other.words)) and named - own <= _MEANS
+        other.is_numeric and own < (named := set(other.words)) and named - own <= MEANS
         for other in outer
     )
 
@@ -306,7 +205,7 @@ def _is_one_score(value: Any) -> bool:
 def _is_shared(rows: Rows, column: Column) -> bool:
     """One `accuracy` above many rollouts is their mean. One varying `reward` may be a team's."""
     below = rows.text.levels[len(column.levels) :]
-    is_outcome = column.phrase in _NAMES and {"reward", "success", "return"} & set(column.words)
+    is_outcome = column.phrase in NAMES and {"reward", "success", "return"} & set(column.words)
     if not below or (is_outcome and column.varies):
         return False
     return any(size > 1 for level in below for size in rows.columns.sizes(level).values())
@@ -338,16 +237,10 @@ def _reward_parts(choices: list[Choice]) -> list[Choice]:
         (choice, column)
         for choice in choices
         if (column := choice.column) and column.is_numeric and choice.evidence["score_named"]
-        if ("reward" in column.words and column.phrase not in _NAMES) or _is_listed_part(column)
-        if not (_FORMS | _TOTALS) & set(column.words) and not choice.evidence["score_shared"]
+        if ("reward" in column.words and column.phrase not in NAMES) or is_listed_part(column)
+        if not (_FORMS | TOTALS) & set(column.words) and not choice.evidence["score_shared"]
     ]
     return [choice for choice, column in found if column.names[:-1] == found[0][1].names[:-1]]
-
-
-def _is_listed_part(column: Column) -> bool:
-    return column.path[-1:] == (Wild.ITEMS,) and [words(n) for n in column.names[-2:-1]] == [
-        ("reward",)
-    ]
 
 
 def _sums(parts: list[Choice]) -> list[float | None]:
@@ -391,20 +284,14 @@ def _is_match(rows: Rows, score: Choice, reference: Column | None) -> bool:
     """Whether a verdict says if the answer equals the reference."""
     if not reference or reference is score.column or set(score.values) != {0, 1}:
         return False
-    answers = list(map(_final_answer, rows.labels(reference)))
+    answers = list(map(final_answer, rows.labels(reference)))
     short = (c for c in rows.scalars if c.length < 40 and c not in (reference, score.column))
     for column in [rows.text.column, *short] if len(answers) > 8 else ():
-        given = map(_final_answer, rows.labels(column))
+        given = map(final_answer, rows.labels(column))
         equal = [float(a == b) for a, b in zip(given, answers, strict=True)]
         if _correlation(equal, [value or 0 for value in score.values]) > 0.75:
             return True
     return False
-
-
-def _final_answer(text: str | None) -> str | None:
-    """A short text as it is, and the last number of a long one."""
-    numbers = _NUMBER.findall(text[-200:]) if text and len(text) >= 40 else ()
-    return numbers[-1].replace(",", "") if numbers else text
 
 
 def _content_evidence(rows: Rows, score: Choice, reference: Column | None) -> Evidence:

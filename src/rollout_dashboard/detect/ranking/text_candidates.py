@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from types import NoneType
-from typing import Any
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.rollout import is_policy
@@ -24,13 +23,12 @@ from ..names import (
     vocabulary,
 )
 from .columns import Column, Columns
-from .texts import OUTCOMES, REWRITTEN, Shape, Text, observations, transcript_of
+from .preference_pairs import pairs
+from .text_comparisons import CELLS_COMPARED, compare_with_others
+from .texts import OUTCOMES, Shape, Text, observations, transcript_of
 from .weights import Evidence, points
 
 _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
-_CELLS_COMPARED = 16
-_CHOSEN = vocabulary("chosen preferred winner winning accepted positive")
-_REJECTED = vocabulary("rejected reject dispreferred loser losing negative")
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
@@ -59,8 +57,8 @@ def text_candidates(columns: Columns) -> list[Text]:
         text.evidence |= _name_evidence(text) | _value_evidence(columns, text, longest)
     found = sorted(found, key=lambda text: -points(text.evidence))[:_MOST_COLUMNS]
     for text in found:
-        _compare_with_others(columns, text, found)
-    found += _pairs(columns)
+        compare_with_others(columns, text, found)
+    found += pairs(columns)
     return sorted(found, key=lambda text: -points(text.evidence))
 
 
@@ -106,7 +104,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
 
 def _holds_measurements(column: Column) -> bool:
     """Fractions to many places, such as a similarity to the answer, are not what a model wrote."""
-    some = column.values[:_CELLS_COMPARED]
+    some = column.values[:CELLS_COMPARED]
     precise = sum(bool(_MEASUREMENT.fullmatch(str(value))) for value in some if type(value) is str)
     return precise * 2 > len(some) and len(column.words) > 1
 
@@ -114,12 +112,12 @@ def _holds_measurements(column: Column) -> bool:
 def _holds_totals(column: Column) -> bool:
     """Such as `43/304 = 14%`, where only the file's name suggests a model's text."""
     is_unnamed = not any(isinstance(token, str) for token in column.path)
-    some = column.texts[:_CELLS_COMPARED]
+    some = column.texts[:CELLS_COMPARED]
     return is_unnamed and bool(some) and all(map(_TOTAL.fullmatch, some))
 
 
 def _is_marked(column: Column) -> bool:
-    some = column.texts[:_CELLS_COMPARED]
+    some = column.texts[:CELLS_COMPARED]
     return sum(bool(_MODEL_MARKERS.search(text[-400:])) for text in some) > 0.3 * len(some)
 
 
@@ -240,165 +238,3 @@ def _are_snapshots(column: Column) -> bool:
         for a, own in lists
     )
     return continued * 2 >= len(lists) > 0
-
-
-def _holds_reference(columns: Columns, column: Column) -> bool:
-    near = (c for c in columns.beside(column.levels) if c.role is Role.REFERENCE and c.length > 80)
-    for reference in (c for c in near if c is not column and len(c.texts) > 3):
-        pairs = _paired_values(reference, column)
-        if sum(ours in str(theirs) for ours, theirs in pairs) > 0.9 * len(pairs):
-            return True
-    return False
-
-
-def _compare_with_others(columns: Columns, text: Text, texts: list[Text]) -> None:
-    """Add the evidence that comes from one column's text being inside another's."""
-    column = text.column
-    others = [other for other in texts if other.column is not column]
-    if text.shape is Shape.TEMPLATE and _is_concatenation(columns, column):
-        text.evidence["text_concatenated"] = 1
-    elif text.shape in (Shape.MESSAGES, Shape.TEMPLATE):
-        outputs = [o.column for o in others if o.is_named and o.shape is Shape.COMPLETION]
-        text.evidence["text_before_output"] = any(_leads_up_to(text, output) for output in outputs)
-    if text.shape is not Shape.COMPLETION or column.conversations:
-        return
-    if not text.is_named and column.role is not Role.PROMPT and REWRITTEN & set(column.words):
-        stem = tuple(word for word in column.words if word not in REWRITTEN)
-        near = (c for c in columns.beside(column.levels) if c.is_prose)
-        text.original = next((c for c in near if c.words in (stem, ("original", *stem))), None)
-        text.evidence["text_rewrite"] = text.original is not None
-    if column.role not in (Role.RESPONSE, Role.PREDICTION) and _is_in_prompt(columns, column):
-        answers = (o.column for o in others if o.column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS))
-        text.evidence["text_in_prompt"] = any(
-            c.is_prose and c.varies and not _is_in_prompt(columns, c) for c in answers
-        )
-    text.evidence["text_holds_reference"] = not text.is_named and _holds_reference(columns, column)
-    if column.phrase in ("completion", "response", "output"):
-        text.evidence["text_beside_generated"] = any(_rivals(o.column, column) for o in others)
-    is_extract = column.role in (Role.PREDICTION, Role.EXCERPT)
-    for other in others:
-        if other.column.role in (Role.PROMPT, Role.REFERENCE, Role.JUDGEMENT, Role.REASONING):
-            continue
-        # A dataset's worked solution also ends in the prediction, whenever that is right.
-        if other.column.phrase == "solution" or not _is_part_of(column, other):
-            continue
-        text.holders.append(other.column)
-        is_echo = other.shape is Shape.TEMPLATE or column.role is Role.RESPONSE
-        if other.shape in (Shape.MESSAGES, Shape.TURNS) or not is_echo:
-            text.evidence["text_extracted"] = 1
-        if is_extract and not other.is_named:
-            other.evidence["text_holds_prediction"] = 1
-
-
-def _rivals(generated: Column, plain: Column) -> bool:
-    """Whether `prediction` is a whole other answer, so that `completion` may be the dataset's."""
-    is_named = generated.role is Role.PREDICTION and generated.phrase != "action"
-    if not (is_named and generated.is_prose and generated.levels == plain.levels):
-        return False
-    pairs = [(set(a.split()), set(str(b).split())) for a, b in _paired_values(generated, plain)]
-    excerpts = sum(len(ours - theirs) <= 0.1 * len(ours) for ours, theirs in pairs)
-    return generated.length > 0.5 * plain.length and excerpts < 0.5 * len(pairs)
-
-
-def _paired_values(first: Column, second: Column) -> list[tuple[str, Any]]:
-    cells = [cell for cell, value in first.cells.items() if value not in (None, "")]
-    step = max(1, len(cells) // _CELLS_COMPARED)
-    return [(str(first.cells[cell]).strip(), second.at(cell)) for cell in cells[::step]]
-
-
-def _is_in_prompt(columns: Columns, part: Column) -> bool:
-    """Whether the prompt was built from it, as from a task's description of its `output`."""
-    if part.role is Role.PROMPT or not part.is_prose:
-        return False
-    for prompt in columns.beside(part.levels):
-        if prompt.role is Role.PROMPT and prompt.is_text and "prompt" in prompt.words:
-            pairs = _paired_values(part, prompt)
-            # A decoded sequence may be logged as the prompt, and then it ends in the answer.
-            inside = sum(
-                type(whole) is str and len(ours) > 20 and ours in whole for ours, whole in pairs
-            )
-            at_end = sum(str(whole).rstrip().endswith(ours) for ours, whole in pairs)
-            if inside > 0.9 * len(pairs) > at_end:
-                return True
-    return False
-
-
-def _is_part_of(part: Column, whole: Text) -> bool:
-    if whole.shape is Shape.MESSAGES:
-        return _is_repeated_in(part, whole)
-    column = whole.column
-    if whole.shape is Shape.TURNS and whole.levels == part.levels:
-        return whole.evidence["turns_observed"] > 0  # an agent's final answer ends its turns
-    is_beside = [level[:-2] for level in column.levels] == [level[:-2] for level in part.levels]
-    if column.length < 1.1 * part.length or not is_beside or not column.is_prose:
-        return False
-    pairs = [(ours, theirs) for ours, theirs in _paired_values(part, column) if type(theirs) is str]
-    # A short answer occurs by chance somewhere in any long text, but not at its end.
-    inside = sum(ours in (theirs if len(ours) > 8 else theirs[-200:]) for ours, theirs in pairs)
-    return inside > 0.75 * len(pairs)
-
-
-def _is_repeated_in(output: Column, whole: Text) -> bool:
-    said = [m["content"] for messages in whole.conversations for m in messages if is_policy(m)]
-    ours = [m[0]["content"] for m in output.conversations] or output.texts
-    return any(text.strip() in reply for text in ours[:3] for reply in said)
-
-
-def _leads_up_to(whole: Text, output: Column) -> bool:
-    """Whether a conversation is the prompt, or the dataset's, for an output stored apart."""
-    if output.role is Role.EXCERPT or output.levels[: len(whole.levels)] != whole.levels:
-        return False
-    if output.path[: len(whole.column.path)] == whole.column.path or not output.values:
-        return False
-    is_open = all(messages[-1]["role"] == "user" for messages in whole.conversations)
-    has_one_reply = all(sum(map(is_policy, messages)) <= 1 for messages in whole.conversations)
-    is_whole_reply = output.conversations or (output.is_prose and output.role is not Role.OUTPUT)
-    is_separate = is_open or (has_one_reply and bool(is_whole_reply))
-    return is_separate and not _is_repeated_in(output, whole)
-
-
-def _is_concatenation(columns: Columns, whole: Column) -> bool:
-    cell, text = next((c, v) for c, v in whole.cells.items() if isinstance(v, str) and v)
-    near = (column.at(cell) for column in columns.beside(whole.levels) if column is not whole)
-    parts = {part.strip() for part in near if isinstance(part, str) and part.strip() in text}
-    parts.discard(text.strip())
-    return len(parts) > 1 and sum(sorted(map(len, parts))[-2:]) > 0.95 * len(text.strip())
-
-
-def _pairs(columns: Columns) -> list[Text]:
-    def sides(side: frozenset[str]) -> list[Column]:
-        found = [
-            column
-            for column in columns.all
-            if side & column.path_words and column.path[-1:] != (Wild.ITEMS,)
-            if column.conversations or column.is_text
-            if column.role not in (Role.NOT_PROSE, Role.PROMPT)
-            if column.is_prose or column.conversations or column.phrase in ("chosen", "rejected")
-        ]
-        return sorted(found, key=lambda column: (len(column.words), -column.length))
-
-    for chosen in sides(_CHOSEN):
-        for rejected in sides(_REJECTED):
-            is_twin = chosen.path_words - _CHOSEN == rejected.path_words - _REJECTED
-            if is_twin and chosen.levels == rejected.levels and chosen is not rejected:
-                pair = Text(Shape.PAIR, chosen, {"text_pair": 1}, rejected)
-                pair.evidence["text_own_prompt"] = pair.has_own_prompt
-                pair.evidence["text_pair_beside_response"] = any(
-                    _is_a_third_answer(column, (chosen, rejected))
-                    for column in columns.beside(chosen.levels)
-                )
-                return [pair]
-    return []
-
-
-def _is_a_third_answer(column: Column, sides: tuple[Column, Column]) -> bool:
-    is_named = column.role in (Role.RESPONSE, Role.PREDICTION) and column not in sides
-    if not (is_named and column.is_prose and column.is_text and column.levels == sides[0].levels):
-        return False
-    if column.path_words & (_CHOSEN | _REJECTED):
-        return False
-    held = [
-        [ours[:80] in str(theirs) for ours, theirs in _paired_values(column, side)]
-        for side in sides
-    ]
-    return sum(map(any, zip(*held, strict=True))) * 2 < len(held[0])

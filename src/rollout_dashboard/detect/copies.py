@@ -1,0 +1,187 @@
+"""Sources that only repeat another's texts: in another format, before grading, or in a log."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from .examine import Verdict
+from .families import split_extension, without_slots
+from .readings import Reading
+from .sample import opening_of, size_of, spread
+
+_TEXTS_COMPARED = 8
+_SHORTEST_TELLING = 24  # two models may well give the same shorter answer
+_SHORTEST_CONTAINED = 60
+_BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
+Entry = tuple[Verdict, Reading]
+
+
+def drop(verdict: Verdict, reading: Reading, reason: str, *, is_copy: bool) -> None:
+    """Take a reading away, and say why."""
+    verdict.readings = [other for other in verdict.readings if other is not reading]
+    if not verdict.readings:
+        verdict.reason, verdict.is_copy = reason, is_copy
+        verdict.rejected = [] if is_copy else [reading]
+    else:
+        verdict.readings[0].notes.append(f"Left out {reading.name!r}, which {reason}.")
+
+
+def rollouts_in(entry: Entry) -> float:
+    """An estimate, for all of the source's files."""
+    return entry[1].rollouts * entry[0].scale
+
+
+def fullness(entry: Entry) -> tuple[Any, ...]:
+    """Of two sources with the same texts, the lower in this order is the copy."""
+    verdict, reading = entry
+    fields = reading.entry.get("fields", {})
+    return (
+        "score" in fields,
+        bool(verdict.sample.records) and verdict.family.extension not in (".log", ".txt", ".md"),
+        "step" in fields or "step_from_path" in fields,
+        -len(verdict.readings),
+        len(reading.columns),
+        verdict.family.extension != ".csv",
+        rollouts_in(entry),
+    )
+
+
+def telling(values: list[Any]) -> list[str]:
+    """The distinct texts that are long enough to tell a copy from chance."""
+    texts = (value.strip() if isinstance(value, str) else repr(value) for value in values)
+    texts = (text.replace("\r\n", "\n") for text in texts)
+    return list(dict.fromkeys(text for text in texts if len(text) >= _SHORTEST_TELLING))
+
+
+def drop_copies(root: Path, entries: list[Entry]) -> None:
+    """`entries` are in order of `fullness`."""
+    if len(entries) < 2:
+        return
+    texts = [telling(reading.outputs) for _, reading in entries]
+    sets = [set(own) for own in texts]
+    budget = [_BYTES_SEARCHED]
+
+    @cache
+    def contents(verdict: Verdict) -> str:
+        size = sum(size_of(root / file) for file in verdict.family.files[:500])
+        if size > budget[0]:
+            return ""
+        budget[0] -= size
+        return "".join(opening_of(root / file, size) for file in verdict.family.files[:500])
+
+    dropped: set[int] = set()
+    for number, entry in enumerate(entries):
+        # Only the first records of a long file are sampled, so equal openings count too.
+        probes = spread(texts[number], _TEXTS_COMPARED), texts[number][:_TEXTS_COMPARED]
+        if sum(map(len, probes[0])) < 100:
+            continue
+        holders = [n for n, o in enumerate(entries) if n not in dropped and _may_repeat(entry, o)]
+        for other in reversed(holders):
+            is_small = rollouts_in(entry) * 1.5 < rollouts_in(entries[other])
+            is_copy = mostly_in(probes[0], sets[other]) or (
+                not is_small and mostly_in(probes[1], sets[other])
+            )
+            if entry[0] is not entries[other][0] and _stem_path(entry) == _stem_path(
+                entries[other]
+            ):  # one table in two formats
+                is_copy |= sum(text in sets[other] for text in probes[1]) * 2 >= len(probes[1])
+            if not is_copy and is_small and _is_excerpt_like(entry, entries[other]):
+                is_copy = all(_is_written_in(t, contents(entries[other][0])) for t in probes[0])
+            if not is_copy and _is_counterpart(entry, entries[other]):
+                is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
+            if is_copy:
+                dropped.add(number)
+                reason = f"repeats the rollouts of {entries[other][0].family.shown}"
+                drop(*entry, reason, is_copy=True)
+                break
+    kept = [n for n in range(len(entries)) if n not in dropped and len(sets[n]) > 3]
+    for first, second in combinations(kept, 2):
+        ours, theirs = entries[first][0], entries[second][0]
+        if ours is not theirs and overlap(sets[first], sets[second]) > 0.8:
+            doubt = f"Its texts are also in {theirs.family.shown}, and may be counted twice."
+            if not any("counted twice" in known for known in entries[first][1].doubts):
+                entries[first][1].add_doubt(0.6, doubt)
+
+
+def drop_printed_copies(entries: list[Entry]) -> None:
+    """A log may print several files' samples, rewrapped and cut short."""
+    logs = [entry for entry in entries if "text_log" in entry[1].entry and entry[0].readings]
+    stored = [e for e in entries if logs and "text_log" not in e[1].entry and e[0].readings]
+    texts = ["\0".join("".join(t.split()) for t in telling(r.outputs)) for _, r in stored]
+    for log in logs:
+        probes = ["".join(t.split()).rstrip(".…")[:160] for t in telling(log[1].outputs)]
+        probes = spread(probes, 2 * _TEXTS_COMPARED)
+        holders = [next((n for n, own in enumerate(texts) if p in own), None) for p in probes]
+        found = [number for number in holders if number is not None]
+        if len(found) > 0.7 * len(probes) and rollouts_in(log) <= 1.1 * sum(
+            map(rollouts_in, stored)
+        ):
+            drop(*log, f"repeats the rollouts of {stored[found[0]][0].family.shown}", is_copy=True)
+
+
+def _stem_path(entry: Entry) -> str:
+    return split_extension(entry[0].family.template)[0]
+
+
+def mostly_in(values: list[Any], known: set[str]) -> bool:
+    """Whether four in five of the values are among the known texts."""
+    return bool(values) and sum(str(v).strip() in known for v in values) > 0.8 * len(values)
+
+
+def overlap(first: set[str], second: set[str]) -> float:
+    """The share of the smaller set that is in the other."""
+    return len(first & second) / max(1, min(len(first), len(second)))
+
+
+def _may_repeat(copy: Entry, original: Entry) -> bool:
+    """Two runs with greedy decoding may write the same texts, so likeness alone is not enough."""
+    ours, theirs = copy[0], original[0]
+    if ours is theirs:  # such as `errors` beside `results` in one document
+        return rollouts_in(copy) * 1.1 < rollouts_in(original)
+    if rollouts_in(original) < 0.9 * rollouts_in(copy):
+        return False
+    folders = sorted(posixpath.dirname(v.family.template) + "/" for v in (ours, theirs))
+    is_near = folders[0] == "/" or folders[1].startswith(folders[0])
+    if ours.sample.keys != theirs.sample.keys:
+        same_name = ours.family.stem == theirs.family.stem
+        return is_near or (same_name and ours.sample.keys < theirs.sample.keys)
+    stems = sorted((without_slots(v.family.stem) for v in (ours, theirs)), key=len)
+    is_related = stems[0] in stems[1] and folders[0] == folders[1]
+    is_union = {"all", "merged", "combined", "final"} & set(re.split(r"[\W_]", theirs.family.stem))
+    return is_related or (
+        is_near and (bool(is_union) or rollouts_in(copy) * 1.5 < rollouts_in(original))
+    )
+
+
+def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
+    """Worth a search through the other's bytes."""
+    return copy[0].sample.is_whole and len(original[1].outputs) < rollouts_in(original)
+
+
+def _is_counterpart(copy: Entry, original: Entry) -> bool:
+    """As many rollouts under other fields, as before and after grading. Two models share theirs."""
+    is_as_long = abs(rollouts_in(copy) - rollouts_in(original)) <= 0.1 * rollouts_in(original)
+    keys = copy[0].sample.keys, original[0].sample.keys
+    return is_as_long and all(keys) and keys[0] != keys[1]
+
+
+def _mostly_shared(texts: list[str], others: list[str]) -> bool:
+    """Whether another source has these texts, perhaps with more or less of their prompts."""
+    long = [other for other in others if len(other) > _SHORTEST_CONTAINED]
+    found = [
+        any(text in other or other in text for other in long)
+        for text in texts
+        if len(text) > _SHORTEST_CONTAINED
+    ]
+    return len(found) > 2 and sum(found) > 0.6 * len(found)
+
+
+def _is_written_in(text: str, contents: str) -> bool:
+    forms = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+    return any(form in contents for form in dict.fromkeys((*forms, text.replace('"', '""'), text)))
