@@ -225,3 +225,8 @@ def test_a_steps_metrics_are_not_joined_as_its_samples_score(run):
     metrics = [{"step": n, "pass_at_1": n / 20} for n in NUMBERS]
     [source] = sources(run, {"out.jsonl": rows(lambda n: {}), "metrics.jsonl": metrics})
     assert "score" not in source["fields"]
+
+
+def test_a_number_that_few_records_have_is_not_offered_as_the_score(run):
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {"x": n / 4} if n < 2 else {})})
+    assert "'x'" not in str([source["fields"], source["alternatives"], source.get("doubts")])

@@ -132,7 +132,8 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
         "score_odd_range": column.phrase == "score"
         and varies
         and (max(numbers) < 0 or max(numbers) > 100),
-        "score_missing": bool(column.values) and not numbers and not column.levels,
+        "score_missing": (bool(column.values) and not numbers and not column.levels)
+        or (not sureness and len(numbers) * 5 < len(values)),
         "score_summarised": not sureness and varies and _is_summarised(rows, column),
         "score_shared": _is_shared(rows, column),
         "score_request_status": is_request_status(rows, column),

@@ -70,7 +70,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "score_not_quality": (-3, "only climbs, follows the text's length, or is an advantage"),
     "score_count": (-5, "named as a verdict, but holds counts"),
     "score_odd_range": (-2.5, "always negative or above 100, as a log probability or a vote count"),
-    "score_missing": (-8, "only in the records that have no text by the model"),
+    "score_missing": (-8, "not in the rollouts' records, or in few and with no telling name"),
     "score_shared": (-8, "one value for many rollouts"),
     "score_has_total": (-3, "holds parts, and their total is stored beside them"),
     "score_request_status": (-8, "only says that the request went through"),
