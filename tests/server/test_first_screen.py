@@ -109,11 +109,21 @@ def test_the_first_worker_keeps_our_priority_and_does_a_lone_job(opened):
     assert listed(opened, "needle0", FOR_EVER) == (120, True)
     own = os.getpriority(os.PRIO_PROCESS, 0)
     assert os.getpriority(os.PRIO_PROCESS, first.ready().pid) == own
-    assert os.getpriority(os.PRIO_PROCESS, second.ready().pid) >= min(19, own + 10)
+    eventually(lambda: os.getpriority(os.PRIO_PROCESS, second.ready().pid) >= min(19, own + 10))
     second.ask = None  # asking it would fail
     for word in "apples", "step", "solve":
         eventually(lambda: opened.index._pool._is_first_idle)
         assert listed(opened, word, FOR_EVER) == (120, True)
+
+
+def test_the_first_worker_scans_what_another_is_slow_to_finish(opened):
+    pool = opened.index._pool
+    with pool.changed:  # no worker starts on the search before this ends
+        assert listed(opened, "apples") == (0, False)
+        (search,) = pool._searches.values()
+        search.running[tuple(chunk for chunk, _ in search.waiting)] = 0
+        search.waiting.clear()
+    eventually(lambda: listed(opened, "apples") == (120, True))
 
 
 def test_a_costly_search_that_is_asked_again_at_once_waits_longer(monkeypatch):

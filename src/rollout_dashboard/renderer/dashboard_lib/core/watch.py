@@ -65,7 +65,7 @@ class ModifiedTimes(Collection[str]):
         return sum(1 for _ in self)
 
     def __contains__(self, path: object) -> bool:
-        return path in iter(self)
+        return any(own == path for own in self)
 
 
 class Watch:

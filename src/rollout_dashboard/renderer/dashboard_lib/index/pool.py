@@ -40,10 +40,14 @@ SLOW_REGEX = (
 class Search:
     terms: dict[int, Term]
     waiting: deque[tuple[int, int]] = field(default_factory=deque)  # chunk ids and their sizes
-    running: set[int] = field(default_factory=set)
+    running: dict[tuple[int, ...], int] = field(default_factory=dict)  # batches and their sizes
     asked: float = 0
     clients: set[str] = field(default_factory=set)
     error: str | None = None
+
+    @property
+    def has_regex(self) -> bool:
+        return any(term.is_regex for term in self.terms.values())
 
     def is_busy(self) -> bool:
         return bool(self.waiting or self.running) and not self.error
@@ -129,7 +133,8 @@ class Pool:
                 del self._searches[tuple(terms)]  # said once; the next asking starts afresh
             search.clients.add(client)
             search.asked = time.monotonic()
-            search.waiting = deque(pair for pair in chunks if pair[0] not in search.running)
+            running = {chunk for batch in search.running for chunk in batch}
+            search.waiting = deque(pair for pair in chunks if pair[0] not in running)
             self.changed.notify_all()
             return search
 
@@ -204,7 +209,7 @@ class Pool:
     def _next_work(
         self, worker: Worker, db: sqlite3.Connection, is_paused: bool
     ) -> Callable[[], None] | None:
-        if scan := self._next_scan():
+        if scan := self._next_scan() or (worker is self._workers[0] and self._unfinished_scan()):
             return partial(self._scan, worker, *scan)
         if not is_paused and (jobs := self._next_jobs(db)):
             return partial(self._index, worker, db, jobs)
@@ -222,8 +227,17 @@ class Pool:
         if search is None:
             return None
         chunks, size = _take_batch(search.waiting)
-        search.running.update(chunks)
+        search.running[tuple(chunks)] = size
         return search, chunks, size
+
+    def _unfinished_scan(self) -> tuple[Search, list[int], int] | None:
+        """A batch that a worker of low priority may sit on for seconds. Scanning twice is harmless,
+        except with a regex, which may never end."""
+        for search in self._searches.values():
+            if search.running and not (search.error or search.has_regex):
+                chunks, size = next(iter(search.running.items()))
+                return search, list(chunks), size
+        return None
 
     def _next_derivation(self) -> tuple[Derivation, list[int]] | None:
         """Chunks to visit or, with none, work to finish."""
@@ -270,10 +284,10 @@ class Pool:
             specs = {number: term.spec for number, term in search.terms.items()}
             worker.ask(self.sources, scan=chunks, terms=specs, batches=max(1, size // CHUNK_BYTES))
         except WorkerDied:
-            has_regex = any(term.is_regex for term in search.terms.values())
-            search.error = SLOW_REGEX if has_regex else "The search process was killed. Try again."
+            killed = "The search process was killed. Try again."
+            search.error = SLOW_REGEX if search.has_regex else killed
         with self.changed:
-            search.running.difference_update(chunks)
+            search.running.pop(tuple(chunks), None)
             self.changed.notify_all()
 
     def _derive(self, worker: Worker, work: Derivation, chunks: list[int]) -> None:

@@ -8,7 +8,7 @@ import json
 import os
 import sqlite3
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -225,16 +225,8 @@ class _Change:
 def _units(tree: Tree, source: Source, problems: list[Problem]) -> Iterator[tuple[str, Unit]]:
     """A source's units as seen from the index's root, each with the name that its keys hash."""
     origin = origin_of(source)
-    try:
-        found = deque(units_of(tree, source))
-    except Exception as error:
-        found = deque([problem_from(error)])
-    if not found and not source.entry.get("optional"):
-        reason = f"No file matches yet. If one should, correct {origin.own_name!r} in run.json."
-        found.append(Problem(reason, waiting=True))
     compressed: dict[str, set[str]] = {}
-    while found:
-        item = found.popleft()  # so that its memory is free for what the caller keeps of it
+    for item in _units_or_reason(tree, source):
         if isinstance(item, Problem):
             item.file = within(origin.folder, item.file or source.patterns[0])
             problems.append(item)
@@ -247,6 +239,22 @@ def _units(tree: Tree, source: Source, problems: list[Problem]) -> Iterator[tupl
                 item.source_name,
             )
             yield without_compression(unit.path) if path == item.path else unit.path, unit
+
+
+def _units_or_reason(tree: Tree, source: Source) -> Iterator[Unit | Problem]:
+    """One at a time, since the units of 20,000 Harbor trials together take 25 MB."""
+    is_empty = True
+    try:
+        for item in units_of(tree, source):
+            is_empty = False
+            yield item
+    except Exception as error:
+        yield problem_from(error)
+        return
+    if is_empty and not source.entry.get("optional"):
+        name = origin_of(source).own_name
+        reason = f"No file matches yet. If one should, correct {name!r} in run.json."
+        yield Problem(reason, waiting=True)
 
 
 def _rotated_beside(

@@ -36,10 +36,10 @@ _NICENESS = 10
 _PAUSE = b"pause "
 _BOOTSTRAP = """
 import importlib, importlib.util, sys
-library, sys.path[:] = sys.argv[1], sys.argv[2:]
+(library, niceness), sys.path[:] = sys.argv[1:3], sys.argv[3:]
 spec = importlib.util.spec_from_file_location("dashboard_lib", library + "/__init__.py")
 sys.modules["dashboard_lib"] = importlib.util.module_from_spec(spec)
-importlib.import_module("dashboard_lib.index.worker").main()
+importlib.import_module("dashboard_lib.index.worker").main(int(niceness))
 """
 
 
@@ -107,16 +107,13 @@ class Worker:
         paths = [path for path in sys.path if os.path.realpath(path) not in unsafe]
         no_bytecode = ["-B"] if sys.dont_write_bytecode else []
         command = [sys.executable, "-I", "-S", *no_bytecode, "-c", _BOOTSTRAP, str(_LIBRARY)]
-        pipe = subprocess.PIPE
-        process = subprocess.Popen([*command, *paths], stdin=pipe, stdout=pipe)
-        if self._is_low_priority and hasattr(os, "setpriority"):
-            with contextlib.suppress(OSError):
-                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-                os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
-        return process
+        command += str(_NICENESS if self._is_low_priority else 0), *paths
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
-def main() -> None:
+def main(niceness: int) -> None:
+    if hasattr(os, "nice"):
+        os.nice(niceness)  # only now: on a busy machine, the imports would take many seconds
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when we stop
     gc.set_threshold(1_000_000)  # parsing makes many objects and few cycles: collect between jobs
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
