@@ -26,10 +26,11 @@ from .signals import (
 )
 from .text_logs import LogSplit, find_splits, may_be_log
 from .text_logs.authorship import BY_THE_SCRIPT
-from .text_logs.evidence import prose_share, read_excerpts
 from .text_logs.excerpts import excerpts_of
 from .text_logs.fields import readings_of, sample_of
+from .text_logs.prose import prose_share
 from .text_logs.separated import separated_candidate
+from .text_logs.trial import read_excerpts
 
 WEAK_SPLIT = Signal(1, "texts recur in it, under no label that names them")
 _UNPROVEN = "Nothing shows that a model wrote these files."
@@ -72,11 +73,13 @@ def log_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
     found = [(split, readings) for split, readings in found if readings]
     if not found:
         return sample, []
-    if found[0][0].is_weak:
+    if (best := found[0][0].best).is_weak:
         if row_readings(tree, family, sample)[1]:
             return sample, []
         if not any(total(whole.signals) >= THRESHOLD for whole in text_reading(tree, family)):
             return sample, _as_offers(tree, family, *found[0])
+        if len(family.files) > 1 and best.authorship < BY_THE_SCRIPT:
+            return sample, []  # each file is read whole
     first = found[0][0].best
     for split, readings in found:
         for reading in readings:

@@ -26,8 +26,8 @@ from .sample import opening_of, size_of, spread
 from .signals import OUTPUT_FILES, THRESHOLD, Signal
 from .sources import measure
 from .text_logs import may_be_log
-from .text_logs.evidence import prose_share
 from .text_logs.labels import is_a_repr
+from .text_logs.prose import prose_share
 
 _BYTES, _MOST_OPENED = 2 << 20, 60
 _FEWEST_SAMPLES = 5
@@ -112,7 +112,7 @@ def _read_folders(tree: Tree, verdicts: list[Verdict]) -> None:
     for verdict in verdicts:
         family = verdict.family
         is_text = family.extension in (".txt", ".md") and may_be_log(family.files[0])
-        if is_text and verdict.sample.container is Container.OTHER:
+        if is_text and not verdict.sample.problem:
             folders[peer_templates(family)[0]].append(verdict)
     for template, members in list(folders.items())[:_MOST_OPENED]:
         files = sorted((f for member in members for f in member.family.files), key=natural_key)

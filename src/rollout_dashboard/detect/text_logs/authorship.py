@@ -36,41 +36,54 @@ class Counting(Enum):
     NONE = auto()
 
 
-def authorship(candidate: Candidate, log: Log) -> float:
-    """From 0, surely the model, to 1, surely the script."""
+def authorship(candidate: Candidate, log: Log, *, is_named: bool = False) -> float:
+    """From 0, surely the model, to 1, surely the script. `is_named`: the labels show samples."""
     start, places = candidate.start, candidate.places
     if start is None or "holds" in candidate.entry:
         return 1
+    if is_named:  # then the only question is whether it lies within the prompt
+        opening = candidate.entry["start"][0].partition("\n")[0]
+        is_wording = SENTENCE.search(opening) and opening.strip().count(" ") > 2
+        return 0.6 if is_wording and not _DECORATION.search(opening) else 1
     above, _, line = candidate.entry["start"][0].rpartition("\n")
-    counts = counting(candidate, log)
     is_logged = bool(places) and is_metrics_line(log.lines[places[0]])
-    is_logged = is_logged or _follows_metrics(candidate, log)
+    is_set_apart = is_logged or _follows_metrics(candidate, log)
+    is_set_apart = is_set_apart or (is_rule(above) and not _MARKDOWN.match(above))
     is_heading = MODEL_HEADINGS.fullmatch(start.name) and not _DECORATION.search(line.lstrip("#"))
-    is_ruled = is_rule(above) and not _MARKDOWN.match(above)
-    if (_MARKDOWN.match(line) or is_heading) and not (
-        is_logged or is_ruled or start.role is LabelRole.PROMPT
-    ):
-        if counts is not Counting.NONE:
-            return 0.8 * (counts is Counting.RISES and _is_a_long_count(candidate, log))
-        has_questions = line.endswith(TITLE_SLOT) and _asks_questions(candidate, log)
-        return 0.45 if has_questions else 0.2
+    is_markdown = (_MARKDOWN.match(line) or is_heading) and start.role is not LabelRole.PROMPT
+    if is_markdown and not is_set_apart:
+        return _of_markdown(candidate, log)
     if END_TOKEN.fullmatch(line):
         return 0.5  # a model that writes on after it is still within one sample
-    is_decorated = is_ruled or is_logged or start.kind is Kind.RULE or _DECORATION.search(line)
-    is_label = start.role is not LabelRole.NONE or len(candidate.labels) > 1
-    if not (is_decorated or is_label or line.endswith(TEXT_SLOT)) and _are_sentences(
-        candidate, log
-    ):
+    if is_set_apart or start.kind is Kind.RULE or _DECORATION.search(line):
+        by_form = 0.8
+    elif start.role is not LabelRole.NONE or len(candidate.labels) > 1:
+        by_form = 0.6
+    elif not line.endswith(TEXT_SLOT) and _are_sentences(candidate, log):
         return 0.1
-    base = 0.8 if is_decorated else 0.6 if is_label else 0.3
-    has_ids = line.endswith(TEXT_SLOT) and any(
-        len(set(column)) > max(8, 0.9 * len(column)) for column in _columns(candidate, log)
-    )
-    names_samples = is_decorated or is_label or COUNTS_SAMPLES.search(line) or start.name == "field"
-    is_counted = (
-        has_ids or counts is Counting.RISES or (counts is Counting.CYCLES and bool(names_samples))
-    )
-    return min(1, base + 0.5 * is_counted + 0.15 * min(3, files_opened(candidate, log)))
+    else:
+        by_form = 0.3
+    may_cycle = by_form > 0.3 or bool(COUNTS_SAMPLES.search(line)) or start.name == "field"
+    is_counted = _is_counted(candidate, log, may_cycle=may_cycle)
+    return min(1, by_form + 0.5 * is_counted + 0.15 * min(3, files_opened(candidate, log)))
+
+
+def _of_markdown(candidate: Candidate, log: Log) -> float:
+    """A heading, a list item or a short rule is the model's, unless it counts far or asks."""
+    counts = counting(candidate, log)
+    if counts is not Counting.NONE:
+        return 0.8 * (counts is Counting.RISES and _is_a_long_count(candidate, log))
+    is_titled = TITLE_SLOT in candidate.entry["start"][0]
+    return 0.45 if is_titled and _asks_questions(candidate, log) else 0.2
+
+
+def _is_counted(candidate: Candidate, log: Log, *, may_cycle: bool) -> bool:
+    """By a number that rises, one that numbers siblings, or an id before each text."""
+    counts = counting(candidate, log)
+    if counts is Counting.RISES or (counts is Counting.CYCLES and may_cycle):
+        return True
+    columns = _columns(candidate, log) if TEXT_SLOT in candidate.entry["start"][0] else []
+    return any(len(set(column)) > max(8, 0.9 * len(column)) for column in columns)
 
 
 def counting(candidate: Candidate, log: Log) -> Counting:

@@ -21,7 +21,7 @@ from ...renderer.dashboard_lib.files.text_log.values import pairs
 from .authorship import MAYBE_BY_THE_SCRIPT, SENTENCE, authorship
 from .blocks import Blocks
 from .candidate import AS_ID, AS_PROMPT, Candidate
-from .ends import is_prose_at
+from .ends import is_metrics_line, is_prose_at
 from .excerpts import Log
 from .marks import Kind, Mark, mark_of, shape_of
 from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole
@@ -92,7 +92,9 @@ def _headers(lines: list[str]) -> list[tuple[Mark, list[int]]]:
     """Such as `[step 5] T=0.7 |`: numbered, as long as the lines agree, and followed by a text."""
     found: dict[str, list[tuple[int, int]]] = defaultdict(list)  # each line, and the header's end
     for number, line in enumerate(lines):
-        digit = re.search(r"\d", line[:40])
+        digit = (
+            None if is_metrics_line(line) and line[-1].isdigit() else re.search(r"\d", line[:40])
+        )
         for end in _ENDS_A_HEADER.finditer(line, digit.end(), _LONGEST_HEADER) if digit else ():
             header = line[: end.end()]
             if len(_LOOSE_WORD.findall(header)) > _MOST_WORDS or _PROSE.search(header):

@@ -9,15 +9,11 @@ import statistics
 from collections import Counter, defaultdict
 from typing import Any
 
-from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, TEXT_SLOT
+from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, TEXT_SLOT, WORD_SLOT
 from ...renderer.dashboard_lib.files.text_log.values import pairs
 from .candidate import Candidate
 from .ends import (
-    alike_banners,
     end_markers,
-    is_metrics_line,
-    is_notice,
-    is_prose_at,
     is_training_line,
     preamble_end,
 )
@@ -29,6 +25,7 @@ from .labels import (
     first_number,
     has_number,
     holds_a_value,
+    holds_only_pairs,
     is_a_repr,
     is_chat_role,
     is_logged,
@@ -40,9 +37,10 @@ from .labels import (
 )
 from .marks import MODEL_HEADINGS, Kind, Mark, shape_of
 from .roles import OUTPUT_ROLES, LabelRole
+from .stretches import Stretches
 
 _MOST_LABELS = 24
-_MOST_BLOCKS = 90
+_MOST_ENDS = 30
 _TURN_NAMES = re.compile(
     r"(?i)user|human|assistant|ai|bot|agent|action|thought|observation|obs|env\w*"
 )
@@ -67,17 +65,6 @@ def _is_bare(log: Log, line: int) -> bool:
     return all(mark.kind is Kind.HEADER and "=" not in mark.example for mark in log.marks[line])
 
 
-def _prose_length(log: Log, lines: range) -> int:
-    texts = (log.lines[n] for n in lines[:200] if is_prose_at(log, n))
-    return sum(len(text) for text in texts if not is_notice(text))
-
-
-def _cut(first: int, stop: int, stops: list[int]) -> range:
-    """The lines from `first` to `stop`, or to the first of `stops` between them."""
-    after = bisect.bisect_right(stops, first)
-    return range(first, min([stop, *stops[after : after + 1]]))
-
-
 class Blocks:
     """The stretches of a log from each start to the next."""
 
@@ -86,35 +73,15 @@ class Blocks:
     ) -> None:
         """`is_bare`: the start says all that its line holds, so no label is looked for there."""
         self._log, self._start, self._places = log, start, places
-        self._blocks: list[range] = []
-        self._heads: list[range] = []  # what precedes each file's first start
-        self._without_starts: list[range] = []
-        self._empty: list[range] = []  # from one line of metrics to the next, with no text between
-        self._rivals = alike_banners(log, start)
-        stops = sorted(n for mark in self._rivals for n in log.places[mark.shape])
-        is_logged = bool(start and places) and is_metrics_line(log.lines[places[-1]])
-        for part, excerpt in zip(log.parts, log.excerpts, strict=True):
-            inside = places[
-                bisect.bisect_left(places, part.start) : bisect.bisect_left(places, part.stop)
-            ]
-            bounds = inside + [part.stop] * (excerpt.is_tail or len(inside) == 1)
-            blocks = [_cut(first, stop, stops) for first, stop in itertools.pairwise(bounds)]
-            if is_logged and not is_bare:
-                empty = {b for b in blocks if not any(is_prose_at(log, n) for n in b[1:])}
-                if len(empty) > 1 + len(blocks) / 5:
-                    self._empty += sorted(empty, key=min)[:_MOST_BLOCKS]
-                    blocks = [block for block in blocks if block not in empty]
-            self._blocks += blocks[: max(1, _MOST_BLOCKS // len(log.parts))]
-            if not inside:
-                self._without_starts.append(part)
-            if excerpt.is_head and inside:
-                self._heads.append(range(part.start, inside[0]))
+        self._stretches = Stretches(log, start, places, is_bare=is_bare)
+        self._blocks = self._stretches.blocks
         self._usages: dict[str, Usage] = {}
         for number, block in enumerate(self._blocks):
             for line in block[is_bare:]:
                 for mark in log.marks[line]:
                     if mark.kind not in (Kind.RULE, Kind.OBJECT):
-                        usage = self._usages.get(mark.shape) or Usage(mark)
+                        general = log.examples[mark.shape] if WORD_SLOT in mark.shape else mark
+                        usage = self._usages.get(mark.shape) or Usage(general)
                         self._usages[mark.shape] = usage
                         usage.lines[number].append(line)
 
@@ -145,34 +112,36 @@ class Blocks:
             for u in labels
             if u not in one_line
         ) or (not labels and self._holds_reprs())
+        entry["skip_empty"] = keeps_text and bool(self._stretches.empty)
         is_open = keeps_text or (bool(labels) and labels[-1] not in one_line)
-        ends = end_markers(self._log, self._bodies(labels), is_open=is_open)
-        if self._empty and keeps_text:
-            ends += end_markers(self._log, [(b, b.start) for b in self._empty], is_open=True)
-            entry["skip_empty"] = True
-        ends += [mark.example for mark in self._rivals]
-        entry["end"] = list(dict.fromkeys([usage.mark.example for usage in closers[:8]] + ends))[
-            :30
-        ]
-        entry["end"] = [marker for marker in entry["end"] if marker not in starts]
-        shapes = {usage.mark.shape for usage in labels}
-        above = {m.shape for head in self._heads for n in head for m in self._log.marks[n]}
-        entry["from_top"] = self._begins_at_the_top() and bool(not shapes or shapes & above)
-        if entry["from_top"] and not labels:
-            entry["from_top"] = preamble_end(self._log, self._heads[0]) or True
-        orphans = sum(
-            1
-            for head in self._heads + self._without_starts
-            for line in head[-400:]
-            for mark in self._log.marks[line]
-            if mark.shape in shapes and not entry["from_top"]
-        )
+        ends = [usage.mark.example for usage in closers[:8]]
+        ends += self._ends(labels, is_open=is_open, skips_empty=entry["skip_empty"])
+        entry["end"] = [end for end in dict.fromkeys(ends) if end not in starts][:_MOST_ENDS]
+        entry["from_top"], orphans = self._top({usage.mark.shape for usage in labels})
         regularity = self._regularity([u for u in labels if u not in repeated])
         entry = {key: value for key, value in entry.items() if value or key == "start"}
         marks = [usage.mark for usage in labels]
         return Candidate(
             entry, self._start, marks, regularity, orphans, len(self._blocks), places=self._places
         )
+
+    def _ends(self, labels: list[Usage], *, is_open: bool, skips_empty: bool) -> list[str]:
+        ends = end_markers(self._log, self._bodies(labels), is_open=is_open)
+        if skips_empty:
+            bodies = [(block, block.start) for block in self._stretches.empty]
+            ends += end_markers(self._log, bodies, is_open=True)
+        return ends + [mark.example for mark in self._stretches.rivals]
+
+    def _top(self, shapes: set[str]) -> tuple[bool | str, int]:
+        """The value of `from_top`, and how many of these labels no sample would hold."""
+        log, heads = self._log, self._stretches.heads
+        above = {mark.shape for head in heads for line in head for mark in log.marks[line]}
+        if self._stretches.begins_at_the_top() and (not shapes or shapes & above):
+            return (not shapes and preamble_end(log, heads[0])) or True, 0
+        outside = (
+            line for lines in heads + self._stretches.without_starts for line in lines[-400:]
+        )
+        return False, sum(mark.shape in shapes for line in outside for mark in log.marks[line])
 
     def _holds_reprs(self) -> bool:
         """Whether each block's unlabelled text was printed with `!r`."""
@@ -221,7 +190,8 @@ class Blocks:
 
     def _is_common(self, usage: Usage) -> bool:
         count, mark = len(self._blocks), usage.mark
-        if mark.role is LabelRole.NONE and (count < 4 or mark.kind is Kind.HEADER):
+        is_header = mark.kind is Kind.HEADER and not holds_only_pairs(self._log, usage)
+        if mark.role is LabelRole.NONE and (count < 4 or is_header):
             return self._is_start(usage)
         return len(usage.lines) >= (0.4 if mark.role is LabelRole.SCORE else 0.9) * count - (
             count > 4
@@ -362,31 +332,12 @@ class Blocks:
             for n, block in enumerate(self._blocks)
         ]
 
-    def _begins_at_the_top(self) -> bool:
-        """A rule may close each sample instead of opening it, and then none is above the first."""
-        if not self._start or self._start.kind is not Kind.RULE:
-            return False
-        log, sizes = self._log, [sum(map(self._log.has_text, block)) for block in self._blocks]
-        has_text = [
-            0 < sum(map(log.has_text, head)) <= 2 * max(sizes, default=0) for head in self._heads
-        ]
-        ends = [p for p, e in zip(log.parts, log.excerpts, strict=True) if e.is_tail]
-        lasts = [n for part in ends if (n := log.above(part.stop)) is not None]
-        is_closed = any(is_rule_at(log, line) for line in lasts)
-        is_plain = all(not log.marks[n] for head in self._heads for n in head[:1])
-        is_long = all(sum(len(log.lines[n]) for n in head) > 60 for head in self._heads)
-        prose = [_prose_length(log, lines) for lines in (*self._heads, *self._blocks)]
-        is_alike = min(prose[: len(self._heads)], default=0) > max(
-            60, statistics.median(prose or [0]) / 3
-        )
-        is_a_sample = is_closed or is_alike or (is_plain and is_long)
-        return bool(has_text) and all(has_text) and is_a_sample
-
     def _regularity(self, labels: list[Usage]) -> float:
         core = [
             usage for usage in labels if usage.mark.role in (LabelRole.PROMPT, LabelRole.OUTPUT)
         ] or labels
         is_inline = bool(self._start and self._start.example.endswith(TEXT_SLOT))
+        is_inline = is_inline or any(usage.mark.example.startswith(ANYWHERE) for usage in labels)
         sound = sum(
             all(len(usage.lines.get(number, ())) == 1 for usage in core)
             and (is_inline or any(map(self._log.has_text, block[1:] or block)))

@@ -10,10 +10,11 @@ from typing import Any
 from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
 from .ends import is_metrics_line
-from .evidence import Trial, is_log_text, overlap, prose_share
 from .excerpts import Log
-from .marks import SCORE_PAIR, Kind, marks_of, shape_of
-from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole
+from .marks import SCORE_PAIR, Kind, Mark, marks_of, shape_of
+from .prose import is_log_text, prose_share
+from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole, label_role
+from .trial import Trial, overlap
 
 _CLOSE = 0.4  # a different split that scores this near the best makes it unsure
 _CLOSING = re.compile(r"(?:</\w+>| [-=*]{3,80})\s*$")
@@ -38,11 +39,7 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         doubts.append(
             f"Each sample has several kinds of {name!r} line, and may be several samples."
         )
-    if (
-        trial.candidate.orphans
-        and trial.features["labels are left above the first sample"]
-        and not trial.is_named
-    ):
+    if trial.candidate.orphans and not trial.is_named:
         doubts.append("Some labels stand above the first sample, so each may begin elsewhere.")
     doubts += _unused_outputs(log, trial) or _left_inside(trial)
     if trial.features["its last score has no text under it"]:
@@ -78,6 +75,11 @@ def _unused_outputs(log: Log, trial: Trial) -> list[str]:
         is_tag = any(other.startswith(mark.shape.strip()) for other in used)
         if is_numbered and not is_tag and count >= max(5, 1.5 * samples):
             return [f"Lines like {mark.example.strip()!r} may each begin a sample."]
+        is_twin = (
+            mark.role is LabelRole.OUTPUT and mark.name.split()[-1:] == trial.output.split()[-1:]
+        )
+        if is_twin and not is_bare and mark.kind is Kind.LABEL and count > max(2, samples / 10):
+            return [f"Lines like {mark.example.strip()!r} may hold more of the model's texts."]
         if is_bare and mark.role is LabelRole.OUTPUT and 0.8 * samples <= count > 2:
             return [f"Lines like {mark.example.strip()!r} may hold the model's text."]
     if len(trial.outputs()) < 0.7 * len(trial.records) - 1 and "turns" not in candidate.entry:
@@ -93,16 +95,14 @@ def _left_inside(trial: Trial) -> list[str]:
     counts, examples = Counter[str](), dict[str, str]()
     for text in texts if len(texts) > 2 and not trial.holds_transcripts else ():
         lines = text.split("\n")
-        found = {
-            shape_of(line[:12]): line for line in lines[:20] + lines[-20:] if _is_printed(line)
-        }
+        found = {shape_of(ln[:12]): ln for ln in lines[:20] + lines[-20:] if _is_printed(ln)}
+        found |= {shape_of(line[:_LONG_LINE]): line for line in lines[1:] if len(line) > _LONG_LINE}
         counts.update(list(found))
         examples = found | examples
-    usual = [examples[shape] for shape, count in counts.items() if count >= 0.7 * len(texts)]
-    return [
-        f"Most texts hold a line like {line[:40]!r}, which may be the script's."
-        for line in usual[:1]
-    ]
+    usual = (examples[shape] for shape, count in counts.items() if count >= 0.7 * len(texts))
+    if (line := next(usual, None)) and len(set(texts)) > len(texts) / 2:
+        return [f"Most texts hold a line like {line[:40]!r}, which may be the script's."]
+    return []
 
 
 def _is_printed(line: str) -> bool:
@@ -126,7 +126,8 @@ def _unread_prose(log: Log, trial: Trial) -> list[str]:
         kept += sum(len(line) for line in between if line[-_COMPARED:] in read)
         lost |= {line for line in between if line[-_COMPARED:] not in read}
     prose = sorted(line for line in lost if prose_share([line]) > 0.9)
-    is_much = len(prose) > 5 and sum(map(len, prose)) > kept / 2
+    share = 1 / 2 if trial.has_prompt else 1 / 8
+    is_much = len(prose) > 5 and sum(map(len, prose)) > kept * share
     if not is_much or trial.candidate.entry.get("quoted") or prose_share(prose) < 0.9:
         return []
     return [f"Much text between the samples is not read, such as {prose[0][:50]!r}."]
@@ -143,6 +144,10 @@ def _texts(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
+def _is_among_metrics(log: Log, mark: Mark) -> bool:
+    return "loss" in log.lines[log.places[mark.shape][0]].lower()
+
+
 def _unread_labels(log: Log, trial: Trial) -> list[str]:
     """Doubts about prompts and scores that the log keeps printing, and that no field holds."""
     entry = trial.candidate.entry
@@ -157,8 +162,9 @@ def _unread_labels(log: Log, trial: Trial) -> list[str]:
         if not trial.features[f"a field is named as {noun}"]:
             marks = (m for m in log.examples.values() if m.role is role and m.kind is Kind.LABEL)
             usual = [m for m in marks if len(log.places[m.shape]) >= max(3, share * samples)]
+            usual = [m for m in usual if not _is_among_metrics(log, m)]
             doubts += [f"Lines like {m.example.strip()!r} may hold {noun}." for m in usual[:1]]
-    is_scored = trial.features["a field is named as a score"] or doubts
+    is_scored = trial.has_score or doubts
     scored = [] if is_scored else [line for line in log.lines if SCORE_PAIR.search(line, 0, 200)]
     if len(scored) >= max(3, 0.8 * samples):
         doubts.append(f"Lines like {scored[0].strip(MESSAGE_START)[:60]!r} may hold a score.")
@@ -172,12 +178,9 @@ def split_doubts(best: Trial, rivals: list[Trial]) -> list[str]:
         return [f"{split}, but nothing shows which part of each text the model wrote."]
     if best.candidate.entry.get("each"):
         return ["Took each line as one sample, because every block has as many."]
-    is_named = best.features["a field is named as the model's text"] == 1
-    if (
-        not is_named
-        and best.outputs()
-        and sum(map(is_log_text, best.outputs())) * 2 > len(best.outputs())
-    ):
+    is_output = best.features["a field is named as the model's text"] == 1
+    outputs = best.outputs()
+    if not is_output and sum(map(is_log_text, outputs)) * 2 > len(outputs):
         return [f"Took {best.output!r} as the model's text, but it reads like the script's."]
     one_line = best.candidate.entry.get("one_line", [])
     if best.output == "text" and any(
@@ -186,15 +189,23 @@ def split_doubts(best: Trial, rivals: list[Trial]) -> list[str]:
         return ["Took each prompt to be one line, and the text below it to be the model's."]
     for rival in rivals:
         is_as_many = abs(rival.density - best.density) <= 0.1 * best.density
-        if best.score - rival.score < _CLOSE and not (is_as_many and overlap(rival, best)):
+        is_close = best.score - rival.score < _CLOSE and rival.is_weak == best.is_weak
+        if is_close and not (is_as_many and overlap(rival, best)):
             return [f"{split}, but it could as well be split {rival.candidate.description}."]
     if best.candidate.regularity < 0.9:
         return [f"{split}, but not every sample has each label once."]
     if len(best.records) < 3 and best.features["the model's text is prose that varies"] < 0.5:
         return [f"Took {best.output!r} as the model's text, but the log hardly repeats it."]
-    has_score = best.features["a field is named as a score"]
-    is_vouched_for = best.is_named or best.is_unmistakable or best.holds_transcripts
-    is_vouched_for = is_vouched_for or (best.authorship > 0.9 and best.is_counted)
-    if not (is_vouched_for or has_score or len(best.candidate.labels) > 2):
-        return [f"{split}, which the model may have written too."]
-    return []
+    return [] if _is_corroborated(best) else [f"{split}, which the model may have written too."]
+
+
+def _is_corroborated(trial: Trial) -> bool:
+    """Whether something beyond one recurring line says that this is how the script printed."""
+    labels = len(trial.candidate.labels)
+    if trial.has_score or trial.holds_transcripts or labels > 2:
+        return True
+    if trial.is_named:
+        return trial.is_plainly_printed or labels > 1
+    if labels and trial.output != "text" and label_role(trial.output) is LabelRole.NONE:
+        return False
+    return trial.is_unmistakable or (trial.authorship > 0.9 and trial.is_counted)

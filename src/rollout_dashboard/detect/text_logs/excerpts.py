@@ -18,7 +18,7 @@ from ..names import words
 from ..sample import size_of, spread
 from ..signals import OUTPUT_FILES
 from .marks import Kind, Mark, marks_of
-from .paired_labels import paired_labels
+from .paired_labels import paired_labels, qualified_labels
 from .prefixes import shared_prefix
 from .roles import LabelRole
 
@@ -86,7 +86,12 @@ class Log:
         outputs = Counter(mark.shape for mark in labels if mark.role is LabelRole.OUTPUT)
         for number, marks in paired_labels(self.lines, max(outputs.values(), default=0)).items():
             self.marks[number] = marks
+        general = qualified_labels(Counter(marks[0] for marks in self.marks if marks))
         for number, marks in enumerate(self.marks):
+            if marks and marks[0] in general:
+                shared = general[marks[0]]
+                self.examples[shared.shape] = shared
+                marks = self.marks[number] = [shared._replace(example=marks[0].example), *marks[1:]]
             for mark in marks:
                 self.places[mark.shape].append(number)
                 self.examples.setdefault(mark.shape, mark)
@@ -103,9 +108,11 @@ class Log:
 
     @cached_property
     def is_named_for_outputs(self) -> bool:
-        """Such as `samples/a.txt`. A file of `results` more often holds only scores."""
+        """Such as `samples/a.txt`, but not `results.txt` (scores) or `output.log` (a console)."""
         parts = self.excerpts[0].file.split("/")[-2:]
-        return any(word in OUTPUT_FILES and word != "result" for p in parts for word in words(p))
+        named = {word for part in parts for word in words(part)} & OUTPUT_FILES - {"result"}
+        is_console = parts[-1].endswith((".log", ".out"))
+        return bool(named - {"output"} if is_console else named)
 
     @cached_property
     def step_mentions(self) -> list[tuple[int, str, list[re.Match[str]]]]:

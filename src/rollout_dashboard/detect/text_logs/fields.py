@@ -17,8 +17,8 @@ from ..sample import Sample
 from ..signals import Signal
 from . import LogSplit
 from .candidate import AS_OUTPUT, AS_TOTAL
-from .evidence import Trial
 from .roles import LabelRole, label_role
+from .trial import Trial
 
 _MOST_ALTERNATIVES = 6
 _CLEAR_MARGIN = 0.25

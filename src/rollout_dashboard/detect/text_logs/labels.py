@@ -15,6 +15,7 @@ from .excerpts import Log
 from .marks import Kind, Mark
 from .roles import LabelRole
 
+_PAIRS = re.compile(r"\W{0,9}\w+=[\w.+-]+(?:[ ,|]+\w+=[\w.+-]+)+\s*")
 _CHAT_ROLES = re.compile(r"(?i)system|user|human|assistant|ai|bot|agent")
 
 
@@ -72,6 +73,11 @@ def is_logged(log: Log, usage: Usage) -> bool:
     return all(log.lines[lines[0]].startswith(MESSAGE_START) for lines in usage.lines.values())
 
 
+def holds_only_pairs(log: Log, usage: Usage) -> bool:
+    """Whether its lines are like `leaked=False length=40`."""
+    return all(_PAIRS.fullmatch(log.lines[lines[0]]) for lines in usage.lines.values())
+
+
 def is_chat_role(usage: Usage) -> bool:
     return bool(_CHAT_ROLES.fullmatch(usage.mark.name))
 
@@ -79,6 +85,8 @@ def is_chat_role(usage: Usage) -> bool:
 def is_templates(usage: Usage, prompt: Usage, styles: set[str]) -> bool:
     if usage.mark.role is LabelRole.REFERENCE or usage.share(holds_a_value) >= 0.8:
         return False
+    if usage.mark.role is LabelRole.NONE and usage.mark.name.count(" ") > 2:
+        return True  # an instruction, such as `Select the correct answer:`
     is_foreign = style_of(usage) not in styles or (is_chat_role(usage) and not is_chat_role(prompt))
     return (
         is_foreign

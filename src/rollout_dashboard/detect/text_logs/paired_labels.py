@@ -6,15 +6,16 @@ Such a style counts only where it names a prompt and an output about equally oft
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
-from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
+from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START, WORD_SLOT
 from .marks import Kind, Mark, mark_of
 from .roles import OUTPUT_ROLES, LabelRole
 
 _NAME = r"[A-Za-z]{1,20}(?:[ _-][A-Za-z]{1,20}){0,2}"
 _TAG = re.compile(rf"[ \t]{{0,8}}<{_NAME}>:?")
 _NEXT_TAG = re.compile(rf"</{_NAME}>\s{{0,4}}(<{_NAME}>)")
+_QUALIFIED = re.compile(r"(\s*\[?)([A-Za-z]{2,20})(\]? [A-Za-z_ ]{2,30}:)")
 _STYLES = (
     _TAG,
     re.compile(rf"[ \t]{{0,8}}{_NAME} {{0,12}}=(?!=)"),
@@ -38,6 +39,25 @@ def paired_labels(lines: list[str], outputs: int) -> dict[int, list[Mark]]:
         said = (n for mark, n in counts.items() if mark.role in OUTPUT_ROLES)
         if asked > max(2, 2 * outputs) and any(0.8 * asked <= n <= 16 * asked for n in said):
             return found
+    return {}
+
+
+def qualified_labels(counts: Counter[Mark]) -> dict[Mark, Mark]:
+    """`easy pred:` and `hard pred:` are one label, if `easy gold:` and `hard gold:` go with them.
+
+    `Base reply:` and `Tuned reply:` are two, and differ in being printed equally often.
+    """
+    by_label: dict[str, dict[str, Mark]] = defaultdict(dict)
+    for mark in counts:
+        if mark.kind is Kind.LABEL and (found := _QUALIFIED.fullmatch(mark.example)):
+            by_label[f"{found[1]}{WORD_SLOT}{found[3]}"][found[2]] = mark
+    general = {mark_of(example, Kind.LABEL): own for example, own in by_label.items()}
+    for output, own in general.items():
+        times = {word: counts[mark] for word, mark in own.items()}
+        if output.role is LabelRole.OUTPUT and min(times.values()) < 0.8 * max(times.values()) - 1:
+            alike = [label for label, other in general.items() if other.keys() == own.keys()]
+            if len(alike) > 1:
+                return {mark: label for label in alike for mark in general[label].values()}
     return {}
 
 

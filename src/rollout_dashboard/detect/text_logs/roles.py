@@ -25,11 +25,11 @@ class LabelRole(Enum):
 TEXT_ROLES = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT, LabelRole.PROMPT)
 OUTPUT_ROLES = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT)
 
-_SENTENCE = re.compile(r"(?i)\b(?:the|is|are|we|this|here|of|to)\b")
+_SENTENCE = re.compile(r"(?i)\b(?:the|is|are|we|this|here|of|to|or|and|has|have)\b")
 _MEASURES = vocabulary(
-    "len length token id time timing count shape size path dir file type mask template"
+    "len length token id time timing count shape size path dir file type mask template config info"
 )
-_STATISTICS = vocabulary("num max min avg mean average total system")
+_STATISTICS = vocabulary("num max min avg mean average total system tokenized")
 _SCORES = vocabulary(
     "reward score correct correctness success acc accuracy advantage passed metric verdict grade em"
     " match"
@@ -49,7 +49,8 @@ def label_role(name: str) -> LabelRole:
     """The first role that fits, the most specific first."""
     parts = names.words(name)
     present, whole = set(parts), "_".join(parts).removeprefix("full_").removeprefix("raw_")
-    if not parts or (name.count(" ") > 2 and _SENTENCE.search(name)):
+    is_sentence = name.count(" ") > 2 and _SENTENCE.search(name)
+    if not parts or is_sentence or (name.count(" ") == 2 and parts[0] in ("the", "this")):
         return LabelRole.NONE
     if whole in ("total", "total_reward", "total_score"):
         return LabelRole.SCORE

@@ -14,8 +14,8 @@ from ...renderer.dashboard_lib.files.text_log.tables import (
 from ..ranking.structures import is_sentence
 from ..sample import Sample
 from .candidate import Candidate
-from .evidence import prose_share
 from .excerpts import Excerpt
+from .prose import prose_share
 
 _MOST_COLUMNS = 40
 
@@ -40,10 +40,15 @@ def lacks_headings(table: Sample) -> bool:
     """Whether a CSV's first row, which was taken for its headings, is like the others."""
     first = list(table.records[0]) if table.records else []
     columns = [[str(row.get(name, "")) for row in table.records] for name in first]
-    is_alike = (
-        not is_heading(name) or name in column for name, column in zip(first, columns, strict=True)
+    pairs = list(zip(first, columns, strict=True))
+    alike = sum(not is_heading(name) or name in column for name, column in pairs)
+    # A survey's headings are sentences too, but the answers under them are short.
+    has_own_text = any(
+        is_sentence(name) and sum(map(is_sentence, column)) * 2 > len(column)
+        for name, column in pairs
     )
-    return any(map(is_sentence, first)) and all(is_alike) and _numbers_agree(first, columns)
+    is_like_the_rest = has_own_text or (alike == len(first) and any(map(is_sentence, first)))
+    return is_like_the_rest and _numbers_agree(first, columns)
 
 
 def _numbers_agree(first: list[str], columns: list[list[str]]) -> bool:

@@ -16,6 +16,7 @@ from .converting import CONVERSIONS
 MESSAGE_START = "\x1f"  # stands where a logger's prefix was removed
 ANYWHERE = "..."  # a marker that opens with this may be in the middle of a line
 STEP_SLOT = "{step}"
+WORD_SLOT = "{word}"
 TITLE_SLOT, TEXT_SLOT = "{title}", "{text}"  # in a start: what the rest of its line is
 ANY_LINE, PARAGRAPH = "{line}", "{paragraph}"  # starts that need no recurring text
 RULE_CHARACTERS = "-=*~_#+<>^.%$@!/\\─━═—–·•╭╮╰╯┌┐└┘╔╗╚╝"
@@ -30,12 +31,14 @@ VERDICT = (
 )
 VERDICT_FIELD = "verdict"
 PIECE = re.compile(
-    rf"(?P<step>\{{step\}})|(?P<rule>(?P<mark>[{re.escape(RULE_CHARACTERS)}])(?P=mark){{2,}})"
+    r"(?P<step>\{step\})|(?P<word>\{word\})"
+    rf"|(?P<rule>(?P<mark>[{re.escape(RULE_CHARACTERS)}])(?P=mark){{2,}})"
     rf"|(?P<number>{NUMBER})|(?P<truth>\b(?:True|False|true|false)\b)|(?P<space>[ \t]+)"
     rf"|(?P<verdict>{VERDICT})|(?s:.)"
 )
 _PATTERNS = {
     "step": r"(\d{1,15})(?!\d)",
+    "word": r"\w{1,40}(?!\w)",
     "number": NUMBER,
     "truth": "(?:True|False|true|false|None)",
     "verdict": VERDICT,
@@ -197,7 +200,7 @@ def field_name(label: str) -> str:
     bare, pairs = re.sub(r"(?<=[\w ])\([^()]*\)", "", line), 0
     if re.search(r"\w", _NUMERIC_PAIR.sub("", bare)):  # `[2] reward=0.5 |` labels a sample
         bare, pairs = _NUMERIC_PAIR.subn("|", bare)
-    varying = ("number", "truth", "rule", "verdict")
+    varying = ("word", "number", "truth", "rule", "verdict")
     bare = PIECE.sub(lambda piece: "|" if piece.lastgroup in varying else piece[0], bare)
     phrases: list[str] = re.findall(r"[^\W\d_][\w ]*", re.sub(r"(?<=\w)[-/'](?=\w)", " ", bare))
     return phrases[-1].strip(" _") if phrases else "sample" if pairs else "field"
