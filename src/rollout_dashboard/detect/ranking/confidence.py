@@ -86,7 +86,8 @@ def unmatched(best: Candidate) -> Iterator[str]:
         scores = (c for c in apart if c.phrase in ("reward", "score") and c.is_numeric)
         if score := next(scores, None):
             yield f"The values in {score.dotted!r} could not be matched to the answers."
-        flags = (c for c in rows.near if _may_be_a_verdict(c) and not is_request_status(rows, c))
+        usual = (c for c in rows.near if c.mostly(bool) or len(c.values) * 5 >= len(rows.cells))
+        flags = (c for c in usual if _may_be_a_verdict(c) and not is_request_status(rows, c))
         if flag := next((c for c in flags if c.place > rows.text.column.place), None):
             yield f"Nothing was taken as the score, but it may be {flag.dotted!r}."
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)
