@@ -152,7 +152,7 @@ RUNS = {
 }
 NO_SAMPLES = {
     "status lines": printed(
-        "  Step {n}: sampling for prompt 1/1...\n  Generated 2 candidates in {gold}.5s, rendering\n"
+        "  Step {n}: generating 2 for it...\n  Generated 2 candidates in {gold}.5s, rendering\n"
         "  Rewards: [{r}, 1.0]\n"
     ),
     "tables of metrics": printed(

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from ...renderer.dashboard_lib.files.text_log.converting import END_TOKEN
 from ...renderer.dashboard_lib.files.text_log.split import TEXT_SLOT, TITLE_SLOT, is_rule
 from .candidate import Candidate
-from .ends import is_metrics_line
+from .ends import is_metrics_line, is_notice, is_prose_at
 from .excerpts import Log
 from .marks import MODEL_HEADINGS, Kind
 from .roles import LabelRole
@@ -20,7 +20,7 @@ _MARKDOWN = re.compile(
     r"[\s'\"]*(?:#{1,6} (?!.*###)|\*\*(?!\*)|[-*+•>] |\d+[.)](?: |$)|([-*_=])\1{2,3}$"
     r"|\$\$|```|\\|</?(?:think|answer|reasoning)>)"
 )
-_DECORATION = re.compile(r"([^\w\s])\1\1|[─━═]|^\s*\[|\w=[-+]?\d|\|")
+_DECORATION = re.compile(r"([^\w\s.!?])\1\1|[─━═]|^\s*\[|\w=[-+]?\d|\|")
 SENTENCE = re.compile(r"(?i)\b(?:the|is|are|we|an?|to|and|if|i)\b(?![=:])")
 COUNTS_SAMPLES = re.compile(r"(?i)sample|example|episode|epoch|iter|step|trial|case|item|temp|seq")
 _NUMBERS = re.compile(r"\d{1,9}")
@@ -41,10 +41,8 @@ def authorship(candidate: Candidate, log: Log, *, is_named: bool = False) -> flo
     start, places = candidate.start, candidate.places
     if start is None or "holds" in candidate.entry:
         return 1
-    if is_named:  # then the only question is whether it lies within the prompt
-        opening = candidate.entry["start"][0].partition("\n")[0]
-        is_wording = SENTENCE.search(opening) and opening.strip().count(" ") > 2
-        return 0.6 if is_wording and not _DECORATION.search(opening) else 1
+    if is_named:
+        return 0.6 if _is_within_a_prompt(candidate, log) else 1
     above, _, line = candidate.entry["start"][0].rpartition("\n")
     is_logged = bool(places) and is_metrics_line(log.lines[places[0]])
     is_set_apart = is_logged or _follows_metrics(candidate, log)
@@ -66,6 +64,18 @@ def authorship(candidate: Candidate, log: Log, *, is_named: bool = False) -> flo
     may_cycle = by_form > 0.3 or bool(COUNTS_SAMPLES.search(line)) or start.name == "field"
     is_counted = _is_counted(candidate, log, may_cycle=may_cycle)
     return min(1, by_form + 0.5 * is_counted + 0.15 * min(3, files_opened(candidate, log)))
+
+
+def _is_within_a_prompt(candidate: Candidate, log: Log) -> bool:
+    """Whether the start is a sentence, with more prose above it in the first sample."""
+    opening, *rest = candidate.entry["start"][0].split("\n")
+    is_wording = SENTENCE.search(opening) and opening.strip().count(" ") > 2
+    if not is_wording or _DECORATION.search(opening) or not candidate.places:
+        return False
+    line: int | None = candidate.places[0]
+    for _ in range(1 + len(rest)):
+        line = None if line is None else log.above(line)
+    return line is not None and is_prose_at(log, line) and not is_notice(log.lines[line])
 
 
 def _of_markdown(candidate: Candidate, log: Log) -> float:

@@ -30,6 +30,7 @@ from .labels import (
     is_chat_role,
     is_logged,
     is_one_line,
+    is_quoted,
     is_rule_at,
     is_set_off,
     is_templates,
@@ -106,11 +107,10 @@ class Blocks:
         if self._start and len(starts) == 1 and "\n" not in starts[0]:
             starts += [f"{caption} {starts[0]}" for caption in self._captions(self._start)]
         entry["turns"] = self._turns(repeated)
-        entry["text"] = bool(labels) and (keeps_text or self._has_bare_prompt(labels))
+        is_inline = bool(starts) and starts[0].endswith(TEXT_SLOT)
+        entry["text"] = bool(labels) and (keeps_text or is_inline or self._has_bare_prompt(labels))
         entry["quoted"] = any(
-            u.mark.role in OUTPUT_ROLES and u.share(is_a_repr) >= 0.9
-            for u in labels
-            if u not in one_line
+            u.mark.role in OUTPUT_ROLES and is_quoted(u) for u in labels if u not in one_line
         ) or (not labels and self._holds_reprs())
         entry["skip_empty"] = keeps_text and bool(self._stretches.empty)
         is_open = keeps_text or (bool(labels) and labels[-1] not in one_line)

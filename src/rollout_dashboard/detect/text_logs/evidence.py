@@ -18,7 +18,7 @@ from .candidate import Candidate
 from .ends import is_metrics_line
 from .excerpts import Log
 from .labels import is_counter
-from .marks import Kind
+from .marks import Kind, shape_of
 from .prose import prose_share
 from .roles import LabelRole, label_role
 from .trial import Trial, texts_by_field
@@ -97,6 +97,7 @@ def weigh(trial: Trial, log: Log) -> bool:
         and trial.is_whole
         and not trial.records[-1].get("text"),
         "labels are left above the first sample": min(1, candidate.orphans),
+        "a caption is left above the text": output == "text" and _opens_with_a_caption(values),
         "rules are left inside the text": sum(bool(_RULE_INSIDE.search(v)) for v in values)
         / len(values),
     }
@@ -119,6 +120,9 @@ def _weigh_start(trial: Trial, log: Log) -> None:
 
 def compare(trials: list[Trial]) -> None:
     """Add the features that depend on the other trials, and put the best first."""
+    sure = [trial for trial in trials if not trial.is_weak]
+    for trial in trials:
+        trial.is_weak = trial.is_weak and not any(_refines(trial, other) for other in sure)
     for trial in trials:
         rivals = [other for other in trials if other.is_named or not trial.is_named]
         rivals = [other for other in rivals if trial.is_weak or not other.is_weak]
@@ -128,7 +132,9 @@ def compare(trials: list[Trial]) -> None:
         trial.features["it finds as many samples as any split"] = max(
             0, 1 + math.log(trial.density / densest, 30)
         )
-        ruled = (other for other in trials if other.is_bare_between_rules)
+        ruled = (
+            other for other in trials if other.is_bare_between_rules or _has_prompts_only(other)
+        )
         trial.features["its labels are in few of the texts that rules set apart"] = any(
             other.density > 10 * trial.density
             and (other.is_unmistakable or len(trial.records) <= FEW_SAMPLES)
@@ -136,6 +142,30 @@ def compare(trials: list[Trial]) -> None:
         )
         trial.features["it keeps as many fields as any split"] = len(trial.names) / widest
     trials.sort(key=lambda trial: (trial.is_weak, -round(trial.score, 2)))
+
+
+def _has_prompts_only(trial: Trial) -> bool:
+    """A prompt's label beside texts that no name explains, such as `Chosen:`."""
+    return trial.has_prompt and not trial.is_named and trial.candidate.regularity > 0.9
+
+
+def _refines(trial: Trial, coarse: Trial) -> bool:
+    """Whether it finds the script's own lines within another split's unlabelled texts."""
+    if coarse.output != "text" or coarse.candidate.labels or trial.authorship < BY_THE_SCRIPT:
+        return False
+    texts, parts = "\n".join(coarse.outputs()), trial.outputs()[:30]
+    is_within = sum(part[:200] in texts for part in parts) >= 0.9 * len(parts)
+    return (
+        is_within
+        and sum(map(len, trial.outputs())) / trial.bytes_read > len(texts) / coarse.bytes_read / 2
+    )
+
+
+def _opens_with_a_caption(values: list[str]) -> bool:
+    """Whether the texts all open with one line of words, in which a number changes."""
+    lines = {value.partition("\n")[0] for value in values}
+    is_one_line = len(lines) > 2 and len({shape_of(line[:200]) for line in lines}) == 1
+    return is_one_line and all("\n" in value for value in values)
 
 
 def _matches_other_labels(candidate: Candidate, log: Log) -> bool:

@@ -144,6 +144,12 @@ def is_a_repr(lines: list[str]) -> bool:
     return unquoted(line) != line and (line[0] == "'" or "'" in line or "\\n" in line)
 
 
+def is_quoted(usage: Usage) -> bool:
+    """Whether its texts were printed with `!r` or as JSON strings."""
+    is_in_quotes = usage.share(lambda lines: unquoted(lines[0]) != lines[0]) >= 0.9
+    return is_in_quotes and usage.share(is_a_repr) > 0.2
+
+
 def is_one_line(usage: Usage, is_last: bool) -> bool:
     if usage.is_empty:
         return False

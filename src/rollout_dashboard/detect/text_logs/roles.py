@@ -52,7 +52,7 @@ def label_role(name: str) -> LabelRole:
     is_sentence = name.count(" ") > 2 and _SENTENCE.search(name)
     if not parts or is_sentence or (name.count(" ") == 2 and parts[0] in ("the", "this")):
         return LabelRole.NONE
-    if whole in ("total", "total_reward", "total_score"):
+    if whole in ("total", "total_reward", "total_score") or name == "r":
         return LabelRole.SCORE
     if parts[-1] in _MEASURES or parts[0] in _STATISTICS:
         return LabelRole.NONE

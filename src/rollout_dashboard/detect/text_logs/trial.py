@@ -39,6 +39,7 @@ WEIGHTS = {
     "a counter in the log numbers its siblings": 3,
     "its last score has no text under it": -2,
     "labels are left above the first sample": -2.5,
+    "a caption is left above the text": -2,
     "rules are left inside the text": -2,
 }
 
