@@ -7,7 +7,7 @@ numbers change, and a closing token.
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ...renderer.dashboard_lib.files.text_log.converting import END_TOKEN
@@ -21,7 +21,7 @@ from ...renderer.dashboard_lib.files.text_log.values import pairs
 from .authorship import MAYBE_BY_THE_SCRIPT, SENTENCE, authorship
 from .blocks import Blocks
 from .candidate import AS_ID, AS_PROMPT, Candidate
-from .ends import is_metrics_line, is_prose_at
+from .ends import is_prose_at
 from .excerpts import Log
 from .marks import Kind, Mark, mark_of, shape_of
 from .roles import OUTPUT_ROLES, TEXT_ROLES, LabelRole
@@ -36,6 +36,7 @@ _OPENS_A_TITLE = re.compile(
 _CLOSER = re.compile(
     rf"{END_TOKEN.pattern}|[<\[=#*-]{{0,5}} ?[A-Z][A-Z_ ]{{2,24}} ?[]>=#*-]{{0,5}}"
 )
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 _WORD = re.compile(r"[^\W\d_]+")
 _LOOSE_WORD = re.compile(r"[^\W\d]+\b(?![=: #]{1,9}[-+]?\d)")  # one that names no number
 _PROSE = re.compile(rf"{SENTENCE.pattern}|\w \d+\.$|^\d+\. \w|^['\"]")
@@ -91,10 +92,10 @@ def _meaning_of_titles(lines: list[str]) -> str:
 def _headers(lines: list[str]) -> list[tuple[Mark, list[int]]]:
     """Such as `[step 5] T=0.7 |`: numbered, as long as the lines agree, and followed by a text."""
     found: dict[str, list[tuple[int, int]]] = defaultdict(list)  # each line, and the header's end
+    forms = [line.translate(_WITHOUT_DIGITS) for line in lines]
+    times = Counter(forms)  # a line of metrics recurs whole, and has no text to look for
     for number, line in enumerate(lines):
-        digit = (
-            None if is_metrics_line(line) and line[-1].isdigit() else re.search(r"\d", line[:40])
-        )
+        digit = re.search(r"\d", line[:40]) if times[forms[number]] < 12 else None
         for end in _ENDS_A_HEADER.finditer(line, digit.end(), _LONGEST_HEADER) if digit else ():
             header = line[: end.end()]
             if len(_LOOSE_WORD.findall(header)) > _MOST_WORDS or _PROSE.search(header):

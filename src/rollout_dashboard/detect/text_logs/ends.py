@@ -77,7 +77,9 @@ def alike_banners(log: Log, start: Mark | None) -> list[Mark]:
 
 def preamble_end(log: Log, head: range) -> str:
     """The last of the settings and notices that open a log, above its first sample; or ""."""
-    lines = itertools.takewhile(_NOTICE.search, (log.lines[n] for n in head if log.has_text(n)))
+    lines = itertools.takewhile(
+        _NOTICE.search, (log.lines[n].rstrip() for n in head if log.has_text(n))
+    )
     return next(reversed(list(lines)), "")[:200].replace("{", "\0").partition("\0")[0]
 
 

@@ -90,7 +90,7 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
 
 def _header_fields(header: str, split: Split) -> Fields:
     """The values in a sample's start, and its title."""
-    title = next(filter(None, (pattern.search(header) for pattern in split.titles)), None)
+    title = split.title.search(header) if split.title else None
     if title:
         header = header[: title.start(1)] + header[title.end(1) :]
     line = header.replace("\n", " | ")

@@ -94,7 +94,8 @@ class Split:
         self.skips_empty = bool(entry.get("skip_empty"))
         self.has_inline_text = any(marker.endswith(TEXT_SLOT) for marker in start)
         titled = (line for m in start for line in m.split("\n") if line.endswith(TITLE_SLOT))
-        self.titles = [re.compile(rf"{marker_pattern(line)}([^\n]*)") for line in titled]
+        titles = "|".join(map(marker_pattern, titled))
+        self.title = re.compile(rf"(?:{titles})([^\n]*)") if titles else None
         self.roles = {labels.index(label): role for label, role in _turns(entry).items()}
         self.one_line = {labels.index(label) for label in one_line}
         self.repeated = {labels.index(label) for label in repeated} | set(self.roles)
@@ -156,7 +157,7 @@ def marker_pattern(marker: str, *, has_messages: bool = True) -> str:
 
 def prefix_pattern(example: str) -> re.Pattern[str]:
     """The pattern of a newline, the prefix that is like this example, and one space."""
-    return re.compile(rf"\n{_line_pattern(example)} ?")
+    return re.compile(rf"\n{_line_pattern(example)}[ \xa0]?")
 
 
 def is_rule(line: str) -> bool:
