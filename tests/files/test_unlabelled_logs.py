@@ -1,11 +1,12 @@
 """Logs whose samples no telling label marks, and logs that only seem to hold samples."""
 
 import html
+from collections import Counter
 
 import pytest
 
 from detect.home_made_runs import EVAL, LOSS, TRAIN, holds, printed
-from detect.runs import asked, read, said, write_files
+from detect.runs import asked, read, rollouts, said, write_files
 from rollout_dashboard.detect.detector import detect
 from support import export
 
@@ -104,6 +105,11 @@ RUNS = {
         {"a.log": printed("[GRPO] prompt: {q}\n[GRPO] output: {a}\n")},
         ASKED,
     ),
+    "a logger's name first": (
+        {"a.log": printed("§Prompt: {q}\n§Output: {a}\n").replace("§", "trainer:98 [INFO] ")},
+        ASKED,
+    ),
+    "an id and a text": ({"hyp.txt": titled("{name}\t{line}\n")}, BARE_LINES),
     "carriage returns": ({"a.log": printed(LABELLED).replace("\n", "\r")}, SCORED),
     "panels": (
         {"a.log": "".join(panel("Prompt", s.q) + panel("Response", s.a) for s in EVAL)},
@@ -174,13 +180,11 @@ def doubts_about(run, files):
 @pytest.mark.parametrize("name", RUNS)
 def test_rollouts_are_read_exactly(run, name):
     files, expected = RUNS[name]
-    manifest = detect(write_files(run, files)).manifest
-    found = [
-        ((asked(r) or "").strip() or None, said(r).strip(), r.score, r.step)
-        for own in read(run, manifest).values()
-        for r in own
-    ]
-    assert sorted(found, key=repr) == sorted(expected, key=repr)
+    found = rollouts(write_files(run, files))
+    facts = Counter(
+        (asked(r) and asked(r).strip(), said(r).strip(), r.score, r.step) for r in found
+    )
+    assert facts == Counter(expected)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
-"""Plain text files that nothing else splits: a sample a line, and files that go with them.
+"""Text files that nothing surely splits: a sample a line, a paragraph or a file, or a weak split.
 
-Line breaks are weak evidence, so lines are read as samples only in a run that has no records.
+All are weak evidence, so they are read only in a run that has no records.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from .examine import Verdict, examine
 from .families import ANY, Family, peer_templates
 from .names import OUTPUT_ROLES, Role, names_a_model, role_of, vocabulary, words
 from .pages import WEAK_SPLIT, texts_of_a_folder
-from .readings import Reading
+from .readings import LITTLE_EVIDENCE, Reading
 from .sample import opening_of, size_of, spread
 from .signals import OUTPUT_FILES, THRESHOLD, Signal
 from .sources import measure
@@ -60,7 +60,7 @@ class _Plain:
         """By the last word of its name that suggests one, as in `test.source`."""
         for word in reversed(words(self.name)):
             role = role_of(word)
-            if role in OUTPUT_ROLES or word in _NAMED_FOR_OUTPUTS or names_a_model(word):
+            if _names_outputs(word):
                 return Role.OUTPUT
             if role in (Role.PROMPT, Role.REFERENCE):
                 return role
@@ -88,6 +88,22 @@ def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
         for verdict in filter(_has_weak_split, verdicts):
             if not _is_named_for_inputs(verdict.family):
                 _accept(verdict, verdict.rejected)
+        for verdict in filter(_has_rows_of_outputs, verdicts):
+            verdict.rejected[0].add_doubt(0.5, LITTLE_EVIDENCE)
+            _accept(verdict, verdict.rejected[:1])
+            measure(Tree(root), verdict)
+
+
+def _has_rows_of_outputs(verdict: Verdict) -> bool:
+    """Such as `hyp.txt`, with an id and a text on each line."""
+    has_rows = bool(verdict.rejected) and "separator" in verdict.rejected[0].entry.get(
+        "text_log", {}
+    )
+    return has_rows and any(map(_names_outputs, words(verdict.family.stem)))
+
+
+def _names_outputs(word: str) -> bool:
+    return role_of(word) in OUTPUT_ROLES or word in _NAMED_FOR_OUTPUTS or names_a_model(word)
 
 
 def _has_weak_split(verdict: Verdict) -> bool:

@@ -37,9 +37,11 @@ _PLACE = (
     rf"{_GAP}(?:__main__|root|[\w/-]{{1,60}}\.[a-z_][\w./-]{{0,80}})"
     r"(?::[\w<>]{1,60}){0,2}(?=[]:]| [-|])"
 )
+_NAMED_LOGGER = rf"[a-z_][\w.]{{0,60}}(?::\d{{1,6}})? (?:\[|- ){_LEVEL}"
 LOGGER_PREFIX = re.compile(
-    rf"\n(?=[\d\[IDWECS])(?:\[?{_TIME}(?:(?:{_GAP}{_NAME}){{0,2}}?{_GAP}{_LEVEL}{_OWN_NAME})?"
+    rf"\n(?=[\d\[IDWECS]|{_NAMED_LOGGER})(?:\[?{_TIME}(?:(?:{_GAP}{_NAME}){{0,2}}?{_GAP}{_LEVEL}{_OWN_NAME})?"
     r"|[IWED]\d{4} [\d:.]{8,18} +\d+ [\w.]{1,80}:\d+(?=])"  # absl
+    rf"|{_NAMED_LOGGER}"
     rf"|\[{_LEVEL}\|{_NAME}\] {_TIME} >>|\[?{_LEVEL}(?::[\w.]{{1,80}}(?=:)|{_GAP}{_TIME})?)"
     rf"(?:{_PLACE}){{0,2}}\]?(?: {{0,8}}[-|](?= )|:)? ?"
 )
