@@ -161,6 +161,11 @@ NO_SAMPLES = {
         "  Step {n}: generating 2 for it...\n  Generated 2 candidates in {gold}.5s, rendering\n"
         "  Rewards: [{r}, 1.0]\n"
     ),
+    "a trainer's dicts": "".join(
+        f"{{'loss': 0.{n}, 'lr': 0.1, 'rewards/{name} of the batch': 0.{n}, 'epoch': 0.1}}\n"
+        f"  reward=0.{n} kl=0.1\n"
+        for n, name in enumerate(NAMES)
+    ),
     "tables of metrics": printed(
         "   Step {n}\n┏━━━━━━━━━━━━━━━━━━━━━━━━━━━━━━┓\n│ mean reward of the batch │ 0.{n} │\n"
     ),

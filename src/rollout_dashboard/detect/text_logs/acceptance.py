@@ -50,6 +50,8 @@ def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> b
         return False  # such as `Generated 2 candidates in 3.1s`
     if len(candidate.labels) > 11 and len(values) <= 3 * len(set(trial.file_of)):
         return False  # the settings that a job prints as it starts
+    if len(values) < 3 and features["the model's text comes before its prompt"]:
+        return False  # words that a job's own messages happen to open with
     if is_output and has_prompt:
         return len(set(values)) > 2 or prose > 0.15 or _has_worded_prompt(trial)
     if not is_output and len(candidate.labels) > 2 * len(values):

@@ -39,7 +39,7 @@ _CLOSER = re.compile(
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 _WORD = re.compile(r"[^\W\d_]+")
 _LOOSE_WORD = re.compile(r"[^\W\d]+\b(?![=: #]{1,9}[-+]?\d)")  # one that names no number
-_PROSE = re.compile(rf"{SENTENCE.pattern}|\w \d+\.$|^\d+\. \w|^['\"]")
+_PROSE = re.compile(rf"{SENTENCE.pattern}|\w \d+\.$|^\d+\. \w|^['\"]|\{{")
 
 
 def bare_candidates(log: Log) -> Iterator[Candidate]:

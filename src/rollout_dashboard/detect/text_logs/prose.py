@@ -9,7 +9,7 @@ _LOG_LINE = re.compile(
     r"\d\d:\d\d:\d\d|\b(?:INFO|WARNING|DEBUG|ERROR)\b|\wWarning|Traceback|File \".*\", line"
     r"|/\w+/[\w.-]+/|(?i:\b(?:loss|epoch|lr|acc|accuracy|cuda|gpu|rank|batch)\b\W{0,4}\d)"
     r"|^\W*[\w ./()-]{1,40}[:=] *\S+$|^\s*\(\w+\): |^\s*[|│┃]"
-    r"|\d ?[kKMG]i?B\b|\w==\d|\r"
+    r"|\d ?[kKMG]i?B\b|\w==\d|\r|(?:': -?\d[^:]{0,60}){3}"
 )
 _PATH_OR_OBJECT = re.compile(
     r"(?s)(?=.*[a-z]{2})[\w.~:=-]*[/\\][\w./\\=-]*|[A-Z]:\\[^\n]*"
