@@ -17,6 +17,7 @@ BARE, BARE_LINES = holds(EVAL, prompt=False), holds(EVAL, "line", prompt=False)
 STEPPED = holds(EVAL, prompt=False, step=True)
 STEPPED_LINES = holds(EVAL, "line", prompt=False, step=True)
 NAMES = [first + second for first in ("red", "tall", "old", "wet") for second in "abcdef"]
+COLLAPSED = [s._replace(a=s.a * (s.n < 6)) for s in EVAL]
 EVERY_STEP = [s._replace(step=50 * s.n + 50) for s in EVAL]
 
 
@@ -139,6 +140,10 @@ RUNS = {
             )
         },
         SCORED,
+    ),
+    "a model that stops answering": (
+        {"a.log": printed(LABELLED, COLLAPSED)},
+        holds(COLLAPSED, score=True),
     ),
     "a padded step": (
         {"a.log": printed(LABELLED, between="Epoch   1, Step: {step:8}, Batch Loss: 0.{n}\n")},

@@ -170,7 +170,14 @@ def texts_by_field(records: list[dict[str, Any]]) -> dict[str, list[str]]:
         for name, value in _leaves(record):
             if text := _as_text(value):
                 texts.setdefault(name, []).append(text)
-    return {name: values for name, values in texts.items() if len(values) * 2 >= len(records)}
+
+    def is_usual(name: str) -> bool:
+        # A model that has collapsed writes nothing, but its label is still printed.
+        is_output = label_role(name) is LabelRole.OUTPUT and len(texts[name]) > 2
+        count = sum(name in record for record in records) if is_output else 0
+        return max(count, len(texts[name])) * 2 >= len(records)
+
+    return {name: values for name, values in texts.items() if is_usual(name)}
 
 
 def _as_text(value: Any) -> str:
