@@ -16,7 +16,7 @@ from ..narrowing import bracketed, joined, select_surviving
 from ..runs import describe_runs
 from . import verdict
 from .breakdown import breakdown, flips, kind_of_task, listed_tasks
-from .comparer import Comparer, Comparison
+from .comparer import Comparer, Comparison, SideCache
 from .overview import overview
 from .settings import Settings
 from .sides import Choice, Side, choices, default_pair, default_stem, shared_stems, sources_of
@@ -68,7 +68,12 @@ def compare(run: Run, question: Question) -> Answer:
             a, b = map(side, pair, selections)
             rows = [side(row, scope.filtered(row.query)) for row in _rows(offered)]
             same_as = {one["name"]: one["same_as"] for one in runs if one["same_as"]}
-            found = _answer(run, question, (a, b), rows, same_as)
+            # A side that is not on offer may depend on notes or `my.` values, and those change.
+            is_shared = is_kept and all(choice in offered for choice in pair)
+            name = "compared sides", *columns, question.text("steps"), question.query, *offered
+            known = scope.remembered(name, SideCache) if is_shared else SideCache()
+            found = _answer(run, question, (a, b), rows, same_as, known)
+            known.trim()
             return found | {"choices": [choice._asdict() for choice in offered]}
 
         # Each token lasts for as long as that selection's rollouts stay the same.
@@ -122,6 +127,7 @@ def _answer(
     sides: tuple[Side, Side],
     rows: list[Side],
     same_as: dict[str, str],
+    known: SideCache,
 ) -> Answer:
     a, b = sides
     has_scores = any(side.rollouts.filtered("-is:unscored").exists() for side in sides)
@@ -129,12 +135,12 @@ def _answer(
     if of.type == "text":
         raise QueryError(f"{of.name} holds text, which has no mean. Use it with --by instead.")
     split = question.text("replicates") and a.rollouts.column(question.text("replicates")).name
-    comparer = Comparer(of.name, question.text("steps").strip(), split, same_as)
+    comparer = Comparer(of.name, question.text("steps").strip(), split, same_as, known)
     stems = shared_stems(a, b) if max(len(a.stems), len(b.stems)) > 1 else []
     stem = question.text("on") or default_stem(a, b)
     if question.text("on") and stem not in shared_stems(a, b):
-        known = ", ".join(shared_stems(a, b)) or "none"
-        raise QueryError(f"The two sides do not both have a source {stem}. They share: {known}.")
+        shared = ", ".join(shared_stems(a, b)) or "none"
+        raise QueryError(f"The two sides do not both have a source {stem}. They share: {shared}.")
     settings, found = Settings(run.members), comparer.compare(a, b, stem)
     others = [other for other in stems if stem and other != stem][:_MOST_OTHER_SOURCES]
     of_runs = any(row.runs != rows[0].runs for row in rows)

@@ -11,6 +11,8 @@ from .sides import Side, in_steps
 from .significance import Test
 from .verdict import outcome
 
+_MOST_CELLS_KEPT = 50_000
+
 
 class Comparison(NamedTuple):
     a: Side  # as narrowed to a source and steps
@@ -30,12 +32,25 @@ class Comparison(NamedTuple):
 
 
 @dataclass
+class SideCache:
+    """What was found of single sides, by query and column. The next pair can use it again."""
+
+    cells: dict[tuple[str, str], list[Cell]] = field(default_factory=dict)
+    rows: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)  # the overview's
+
+    def trim(self) -> None:
+        """Call this after a comparison, so that a large run's cells do not stay in memory."""
+        if sum(map(len, list(self.cells.values()))) > _MOST_CELLS_KEPT:
+            self.cells = {}
+
+
+@dataclass
 class Comparer:
     of: str
     steps: str
     replicate_column: str
     same_as: dict[str, str]  # for a run, the earlier one with identical rollouts
-    _cells: dict[str, list[Cell]] = field(default_factory=dict)
+    known: SideCache
     _first: Comparison | None = None  # the verdict's, which the overview asks for again
 
     def compare(self, a: Side, b: Side, stem: str | None) -> Comparison:
@@ -51,6 +66,7 @@ class Comparer:
         return found
 
     def cells(self, side: Side) -> list[Cell]:
-        if side.query not in self._cells:
-            self._cells[side.query] = cells_of(side, self.of, self.replicate_column)
-        return self._cells[side.query]
+        known, key = self.known.cells, (side.query, self.of)
+        if key not in known:
+            known[key] = cells_of(side, self.of, self.replicate_column)
+        return known[key]

@@ -26,7 +26,10 @@ def overview(
         side = whole if stem is None else whole.on(stem)
         if not side.sources:
             continue
-        row = _row(side, comparer) | {"settings": settings.of(side.runs) or {}, "against_a": None}
+        if (key := (side.query, comparer.of)) not in comparer.known.rows:
+            comparer.known.rows[key] = _row(side, comparer)
+        own_settings = settings.of(side.runs) or {}
+        row = comparer.known.rows[key] | {"settings": own_settings, "against_a": None}
         if a and place < _MOST_TESTED and not set(a.sources) & set(side.sources):
             found = comparer.compare(a, whole, stem)
             if found.test and (found.pairing.by or a.runs != side.runs):
