@@ -21,7 +21,7 @@ from .renderer.dashboard_lib.runs.manifest_file import (
 )
 from .renderer.dashboard_lib.runs.members import RunManifest
 from .renderer.dashboard_lib.runs.run import Run
-from .run_folders import are_runs, candidate_runs, has_content, stand_alone
+from .run_folders import are_runs, candidate_runs, has_content, may_be_an_episode, stand_alone
 
 DEFAULT_DEPTH = 3
 _MANY_RUNS, _FIRST_RUNS = 5, 2
@@ -80,7 +80,9 @@ class _Location:
         if len(folders) < _MANY_RUNS:
             return []
         runs = Several(self._parts(folders)[:_FIRST_RUNS], self._location).runs()
-        return runs if all(map(has_content, runs)) and stand_alone(self._location, runs) else []
+        if any(not has_content(run) or may_be_an_episode(self._location, run) for run in runs):
+            return []
+        return runs if stand_alone(self._location, runs) else []
 
     def uncovered(self, root: Path, covered: Collection[str]) -> list[str]:
         return self._chosen.uncovered(root, covered)

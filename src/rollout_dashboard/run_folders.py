@@ -70,10 +70,13 @@ def are_runs(root: Path, runs: list[RunManifest], depth: int) -> bool:
     if not stand_alone(root, runs):
         return False
     folders = [run.folder for run in runs]
-    if not has_other_data(root, folders, depth):
+    may_be_episodes = all(may_be_an_episode(root, run) for run in runs)
+    if not may_be_episodes and not has_other_data(root, folders, depth):
         return True
     inside = tuple(f"{folder}/" for folder in folders)
     whole = parse_manifest(detect(root, depth).manifest)
+    if may_be_episodes and _count_rollouts(whole) <= len(folders):
+        return False  # the other files of each folder are parts of its conversation
     return all(_is_inside(path, inside) for path in _paths_read(whole))
 
 
@@ -86,8 +89,20 @@ def stand_alone(root: Path, runs: list[RunManifest]) -> bool:
         return True
     if not with_text:
         return len(runs) > 1 and not _has_run_file(Tree(root), ".")
-    sizes = [sum(s.entry.get("n_rollouts") or 2 for s in r.manifest.sources) for r in with_text]
+    sizes = [_count_rollouts(run.manifest) for run in with_text]
     return len(with_text) > 1 and max(sizes) > 1  # else a folder is one task's episode
+
+
+def may_be_an_episode(root: Path, run: RunManifest) -> bool:
+    """Whether a folder has one whole conversation, perhaps beside its calls and its summary."""
+    entries = (source.entry for source in run.manifest.sources)
+    counts = [e.get("n_rollouts") for e in entries if e.get("format") == "conversation_list"]
+    return counts == [1] and not _edited_manifest(root / run.folder)
+
+
+def _count_rollouts(manifest: Manifest) -> int:
+    """As estimated. A source with no estimate counts as several."""
+    return sum(source.entry.get("n_rollouts") or 2 for source in manifest.sources)
 
 
 def detect_runs(path: Path, depth: int) -> Detection:
