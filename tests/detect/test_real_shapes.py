@@ -1,5 +1,7 @@
 """Shapes met in public runs, with made-up text: what is a score, a reference, an arm or a copy."""
 
+from collections import Counter
+
 import pytest
 
 from detect.runs import (
@@ -15,6 +17,7 @@ from detect.runs import (
     write_files,
 )
 from rollout_dashboard.detect.detector import detect
+from rollout_dashboard.renderer.dashboard_lib.manifest import parse_source
 
 NUMBERS = range(12)
 
@@ -230,3 +233,100 @@ def test_a_steps_metrics_are_not_joined_as_its_samples_score(run):
 def test_a_number_that_few_records_have_is_not_offered_as_the_score(run):
     [source] = sources(run, {"out.jsonl": rows(lambda n: {"x": n / 4} if n < 2 else {})})
     assert "'x'" not in str([source["fields"], source["alternatives"], source.get("doubts")])
+
+
+def chat(n):
+    return [{"role": "user", "content": ask(n)}, {"role": "assistant", "content": essay(n)}]
+
+
+def test_checkpoints_keep_their_steps_beside_a_final_file(run):
+    def saved(step):
+        return {"question": ask(0), "responses": [say(0, k, step) for k in range(4)]}
+
+    files = {f"vote-checkpoint-{step}.json": saved(step) for step in (84, 168, 252)}
+    found = rollouts(write_files(run, files | {"vote-final.json": saved(999)}))
+    assert Counter(rollout.step for rollout in found) == {84: 4, 168: 4, 252: 4, None: 4}
+
+
+@pytest.mark.parametrize(("word", "score"), [("Passed", 1), ("success", None)])
+def test_a_constant_status_is_a_score_only_if_it_grades(run, word, score):
+    found = rollouts(write_files(run, {"out.jsonl": rows(lambda n: {"status": word})}))
+    assert [rollout.score for rollout in found] == [score] * 12
+
+
+def test_a_long_episode_of_an_environment_is_one_rollout(run):
+    steps = [
+        {
+            "observation": f"You see shelf {n} in the room.",
+            "policy": {"raw_output": f"go-{n}"},
+            "debug": {"raw_output": f"go-{n}"},
+            "reward": float(n == 39),
+            "done": n == 39,
+        }
+        for n in range(40)
+    ]
+    episode = {"task": ask(0), "reset": {"info": {"won": False}}, "steps": steps}
+    [found] = rollouts(write_files(run, {"trajectory.jsonl": [episode]}))
+    assert (said(found).split(), found.score) == ([f"go-{n}" for n in range(40)], 1)
+
+
+def test_each_games_players_are_one_source_without_its_printed_log(run):
+    files = {}
+    for game in range(4):
+        players = [{"conversation": chat(2 * game + n)} for n in range(2)]
+        files[f"{1775832281752 + game}/state.json"] = {"players": players}
+        turns = (f"{'-' * 18}\n{essay(2 * game + n % 2)} Turn {n}.\n" for n in range(5))
+        files[f"{1775832281752 + game}/output.log"] = "".join(turns)
+    [found] = by_source(write_files(run, files)).values()
+    assert sorted(map(said, found)) == [essay(n) for n in range(8)]
+
+
+def test_a_file_with_a_sources_fields_is_read_though_its_texts_are_shorter(run):
+    def table(text):
+        return [{"correct": f"crate {n}", "actual": text(n)} for n in NUMBERS]
+
+    files = {
+        "responses_old.csv": table(lambda n: essay(n) * 3),
+        "responses_new.csv": table(say),
+    }
+    found = by_source(write_files(run, files))
+    assert {name: len(own) for name, own in found.items()} == {
+        "responses_new": 12,
+        "responses_old": 12,
+    }
+
+
+@pytest.mark.parametrize(
+    "names", [("baseline", "quartic"), ("Greedy Decoding", "Top-k Sampling", "Nucleus Sampling")]
+)
+def test_arms_named_for_a_baseline_or_for_decoding_methods(run, names):
+    def row(n):
+        texts = {
+            name: " ".join([essay(n + 20 * k)] * (1 + k // 2 * 2)) for k, name in enumerate(names)
+        }
+        return {"prompt": ask(n // 3), **texts}
+
+    found = sources(run, {"generations.jsonl": list(map(row, NUMBERS))})
+    assert [source["fields"]["content_completion"] for source in found] == list(names)
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_scores_are_found_in_reports_named_for_each_episode(run, is_keyed):
+    files = {}
+    for n in range(5):
+        task, report = f"org__repo-{1000 + 37 * n}", {"patch_exists": True, "resolved": n % 2 == 0}
+        files[f"trajs/{task}.traj.json"] = {"info": {}, "messages": chat(n)}
+        files[f"notes/{task}.md"] = f"{gold(n)} It went wrong in {'several ' * n}places. " * 5
+        if n < 4:  # the last is not graded yet
+            files[f"logs/{task}/report.json"] = {task: report} if is_keyed else report
+    found = rollouts(write_files(run, files))
+    assert {said(r): r.score for r in found} == {essay(n): [1, 0, 1, 0, None][n] for n in range(5)}
+
+
+@pytest.mark.parametrize("path", ["a/.json", "..", "a/..json"])
+def test_a_join_by_name_stays_inside_the_run(path):
+    joins = [{"file": "{name}/r.json"}, {"file": ".{name}./r.json"}]
+    source = parse_source(
+        {"format": "raw_text", "file": "x", "fields": {"content": "$"}, "join": joins}
+    )
+    assert source.joined_files(path) == ["_/r.json", "._./r.json"]

@@ -195,3 +195,15 @@ def test_a_run_that_starts_later_joins_without_taking_a_colour(runs, serve):
     eventually(lambda: server.get("run")["rollouts"] == 96)
     colours = {run["name"]: run["colour"] for run in server.get("run")["runs"]}
     assert colours == {"grpo-base": 0, "grpo-fast": 1, "a-late-one": 2}
+
+
+def test_folders_that_each_hold_one_episode_and_its_summary_are_one_run(tmp_path):
+    for name in "alder", "birch", "cedar", "damson", "elm":
+        question, reply = f"How tall is the {name} by the barn?", f"The {name} is tall, I think."
+        turns = [{"role": "user", "content": question}, {"role": "assistant", "content": reply}]
+        write_json(tmp_path / name / "trajectory.json", turns)
+        write_json(tmp_path / name / "case.json", {"question": question, "prediction": "tall"})
+    with opened(tmp_path) as shown:
+        assert (len(shown.ask("run")["runs"]), len(list(shown.rollouts("")))) == (1, 5)
+    with open_run([str(tmp_path)], to_follow=True) as run:
+        assert [member.root for member in run.members] == [tmp_path]

@@ -22,7 +22,7 @@ from .copies import (
 from .examine import Verdict
 from .families import split_extension
 from .names import Role, vocabulary, words
-from .readings import LITTLE_EVIDENCE
+from .readings import LITTLE_EVIDENCE, UNPROVEN
 from .sample import opening_of, passages_in, size_of
 from .signals import THRESHOLD, is_named_like_a_dataset, total
 
@@ -33,6 +33,7 @@ _LONGEST_WRITE_UP = _OPENING = 64 << 10
 
 def settle(root: Path, verdicts: list[Verdict]) -> None:
     """Take the readings away from files that only repeat others, or that are their input."""
+    _accept_twins(verdicts)
     _drop_companions(verdicts)
     _drop_rendered_views(verdicts)
     entries = [(verdict, reading) for verdict in verdicts for reading in verdict.readings]
@@ -61,6 +62,19 @@ def accept_near_misses(verdicts: list[Verdict]) -> None:
         verdict.rejected = [] if verdict.readings else verdict.rejected
 
 
+def _accept_twins(verdicts: list[Verdict]) -> None:
+    """A file with a source's fields, in its folder, is not lost for a point such as length."""
+    sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
+    for verdict in (v for v in verdicts if len(v.sample.keys) > 1):
+        near_misses = [reading for reading in verdict.rejected if reading.is_near_miss]
+        if near_misses and any(
+            _folder(source) == _folder(verdict) and source.sample.keys == verdict.sample.keys
+            for source in sources
+        ):
+            near_misses[0].add_doubt(0.6, LITTLE_EVIDENCE)
+            verdict.readings, verdict.rejected = near_misses[:1], []
+
+
 def _drop_companions(verdicts: list[Verdict]) -> None:
     for framework in {v.framework.name: v.framework for v in verdicts if v.framework}.values():
         for pattern, reason in framework.companions.items():
@@ -74,7 +88,7 @@ def _drop_parts_of_episodes(root: Path, verdicts: list[Verdict]) -> None:
     """Where each folder has its whole conversation, its calls and its summary only repeat that."""
     for whole in verdicts:
         files = {posixpath.dirname(file): file for file in whole.family.files}
-        if not _is_conversations(whole) or not whole.is_one_rollout_a_file:
+        if not _is_conversations(whole) or not whole.is_episode:
             continue
         for verdict in verdicts if len(files) == len(whole.family.files) > 2 else ():
             file = verdict.family.files[0]
@@ -167,14 +181,16 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
 
 
 def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:
-    """Beside records, one text file that would be one rollout is a write-up of them."""
+    """Beside records, one text file, or several with no sign of a model, are write-ups."""
     records = next((v for v in verdicts if v.readings and v.sample.records), None)
     if not records:
         return
     for verdict in verdicts:
         is_whole = [r.entry.get("fields", {}).get("content") for r in verdict.readings] == ["$"]
-        if is_whole and not verdict.sample.records and len(verdict.family.files) == 1:
-            reason = "one text, beside files that hold the rollouts as records"
+        if not is_whole or verdict.sample.records:
+            continue
+        if len(verdict.family.files) == 1 or UNPROVEN in verdict.readings[0].doubts:
+            reason = "plain text, beside files that hold the rollouts as records"
             drop(verdict, verdict.readings[0], reason, is_copy=False)
             if size_of(root / (file := verdict.family.files[0])) > _LONGEST_WRITE_UP:
                 doubt = f"{file} may hold more rollouts, but no way to split it was found."

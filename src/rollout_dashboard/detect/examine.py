@@ -134,7 +134,9 @@ class Examiner:
                 t for t in templates if len(self._by_template[t]) > len(verdict.family.files)
             ]
         for template in templates:
-            peers = self._peers(template)
+            # Checkpoints' files would lose their steps if merged with one that has none.
+            has_steps = _has_steps(verdict.family)
+            peers = [peer for peer in self._peers(template) if _has_steps(peer) == has_steps]
             if len(peers) <= _FEW_PEERS:
                 members = [peer for peer in peers if self._has_same_shape(peer, verdict)]
             else:
@@ -183,6 +185,10 @@ class Examiner:
         if not family.stem.replace("_", "").isalpha() or family.stem == member.stem:
             return False
         return bool(OUTPUT_FILES & set(words(family.stem))) or self._is_summary(family, member)
+
+
+def _has_steps(family: Family) -> bool:
+    return family.has_step and len(family.files) > 1
 
 
 def _with_rotated_files(verdicts: list[Verdict]) -> list[Verdict]:

@@ -109,8 +109,9 @@ _MODEL_FAMILIES = vocabulary(
 # What tells the arms of a comparison apart, as in `base_response` and `tuned_response`.
 ARM_WORDS = vocabulary(
     "base baseline tuned finetuned trained pretrained sft dpo ppo grpo rl rlhf lora before after"
-    " steered unsteered"
+    " steered unsteered greedy beam nucleus"
 )
+_OF_ANY_ARM = vocabulary("model fine training tuning finetuning decoding sampling search")
 _EXCERPT = vocabulary("best worst extracted parsed filtered normalized majority voted preview")
 REFERENCE_WORDS = vocabulary(
     "gt gtruth gold golden ref reference expected truth groundtruth target tgt label canonical"
@@ -212,8 +213,8 @@ def names_a_model(name: str) -> bool:
 
 def names_an_arm(name: str) -> bool:
     """Whether a name is only one side of a comparison, such as `Before` or `fine-tuned model`."""
-    own = set(words(name)) - {"model", "fine", "training", "tuning", "finetuning"}
-    return bool(own) and own <= ARM_WORDS
+    own = set(words(name)) - _OF_ANY_ARM
+    return bool(own) and (own <= ARM_WORDS or own in ({"top", "k"}, {"top", "p"}))
 
 
 def describes_its_head(name: str) -> bool:

@@ -13,7 +13,7 @@ from ..renderer.dashboard_lib.formats import templates
 from .families import Family
 from .names import vocabulary, words
 from .ranking.rank import infer
-from .readings import LITTLE_EVIDENCE, Reading
+from .readings import LITTLE_EVIDENCE, UNPROVEN, Reading
 from .sample import Sample, opening_of, size_of, spread
 from .signals import (
     LONG,
@@ -33,7 +33,6 @@ from .text_logs.separated import separated_candidate
 from .text_logs.trial import read_excerpts
 
 WEAK_SPLIT = Signal(1, "texts recur in it, under no label that names them")
-_UNPROVEN = "Nothing shows that a model wrote these files."
 _HEAD = 1 << 15
 _MANY_FILES = 6
 _LOG_CLASS = re.compile(r"""class=["'][^"']{0,200}?\b(?:lt|rollout|turn)-""")
@@ -154,7 +153,7 @@ def text_reading(tree: Tree, family: Family) -> list[Reading]:
         signals.append(Signal(1, "one of many files in a folder of outputs"))
     reading = _whole_files(family, "turn_text" if has_turns else "raw_text", signals)
     if not is_sure:
-        reading.add_doubt(0.6, _UNPROVEN)
+        reading.add_doubt(0.6, UNPROVEN)
     elif len(family.files) == 1 and not has_turns and not family.has_slots:
         reading.add_doubt(0.6, "Took the whole file as one rollout, but it may hold several.")
     return [reading]
@@ -167,7 +166,7 @@ def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
     if not has_markup and not (texts and prose_share(texts) > 0.4):
         return []
     reading = _whole_files(family, "raw_text", [Signal(1, "many files of prose in one folder")])
-    reading.add_doubt(0.6, _UNPROVEN)
+    reading.add_doubt(0.6, UNPROVEN)
     return [reading]
 
 

@@ -12,6 +12,7 @@ from .ranking.columns import Column
 from .signals import THRESHOLD, Signal, total
 
 LITTLE_EVIDENCE = "There is little evidence that a model wrote this text."
+UNPROVEN = "Nothing shows that a model wrote these files."
 
 
 @dataclass

@@ -100,6 +100,9 @@ def _is_peer(best: Candidate, text: Text) -> bool:
         are_scored = all(_has_own_score(best.rows, arm) for arm in (column, output))
         are_answers = output.role is Role.AMBIGUOUS and output.is_prose and column.varies
         is_twin = are_answers and _field_names(best.rows, column) == _field_names(best.rows, output)
+        is_telling = output.is_prose or ours.shape is Shape.TURNS  # two models may both answer "B"
+        if is_telling and column.levels == output.levels and best.rows.column_equals(column):
+            return False  # one text, stored twice
         return ours.is_named or column.levels != output.levels or are_scored or is_twin
     if output.role is Role.UNKNOWN and all(_names_a_score(best.rows, a) for a in (column, output)):
         return True
@@ -118,7 +121,8 @@ def _is_peer(best: Candidate, text: Text) -> bool:
         is_alike = min(column.length, output.length) * 2 > max(column.length, output.length)
         is_asked = best.prompt.evidence.get("prompt_named") and not best.score.fields
         has_siblings = "siblings_differ" in best.evidence["text"]
-        return is_alike and bool(is_related or (is_asked and not has_siblings))
+        has_a_baseline = any("baseline" in c.words for c in (column, output))
+        return is_alike and bool(is_related or has_a_baseline or (is_asked and not has_siblings))
     differing = column.path_words ^ output.path_words
     is_variant = differing <= REWRITTEN | ARM_WORDS and column.is_prose and output.is_prose
     is_qualified = is_variant or all(len(c.path_words) > 1 for c in (column, output))

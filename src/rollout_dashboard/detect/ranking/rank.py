@@ -15,7 +15,7 @@ from ...renderer.dashboard_lib.core import fieldpath
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.files.containers import Container
 from ..families import Family
-from ..names import names_an_arm
+from ..names import names_an_arm, vocabulary
 from ..readings import LITTLE_EVIDENCE, Reading
 from ..sample import Sample
 from ..signals import THRESHOLD, Signal, path_signals
@@ -30,12 +30,13 @@ from .file_score import content_signals
 from .irregular import renamed_fields, with_new_names, without_non_data_rows
 from .splits import find_split
 from .text_candidates import text_candidates
-from .texts import Text
+from .texts import Shape, Text
 from .weights import WEIGHTS, explain, points
 
 _TEXTS_RANKED = 4
 _TEXTS_BEHIND = 12  # points by which a text may trail the likeliest and still be ranked
 _OPENING = 5
+_PLAYERS = vocabulary("player participant")
 _MOST_NAMED_PARTS, _MOST_ALTERNATIVES = 12, 6
 
 
@@ -137,13 +138,14 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
     text, prompt = best.rows.text, best.prompt.column
     is_streamed = sample.is_one_document and sample.container is Container.DOCUMENT
     entry, prefix = entry_of(best, is_streamed=is_streamed)
+    is_one_game = text.shape is Shape.MESSAGES and bool(_PLAYERS & text.column.path_words)
     has_many_prompts = bool(text.levels) and (not prompt or bool(prompt.levels))
     reading = Reading(
         entry,
         content_signals(best, family.files[0]),
         _count(best, sample, is_filtered="where" in entry),
         notes=_notes(best, entry),
-        is_episode=sample.is_one_document and not prefix and not has_many_prompts,
+        is_episode=sample.is_one_document and (is_one_game or not (prefix or has_many_prompts)),
         outputs=text.column.values,
         split=find_split(best.rows, lambda path: spelled(path, prefix)),
         confidence=0.99,

@@ -27,9 +27,10 @@ _WORDS = vocabulary(
 # What a judge rates. Such a field may as well describe the prompt, so it is only a guess.
 _QUALITIES = vocabulary("aligned alignment helpfulness harmlessness faithfulness honesty")
 _VERDICTS = vocabulary("result verdict outcome judgment judgement judge evaluation eval")
-_SAID_OF_ANSWERS = vocabulary("correct incorrect pass fail")
+_SAID_OF_ANSWERS = vocabulary("correct incorrect pass passed fail")
 MEANS = vocabulary("rate mean avg average")
 _HOLD_OTHERS = vocabulary("ref reference baseline gold truth gt usage best config dataset")
+_BEFORE_ACTING = vocabulary("reset initial")
 TOTALS = vocabulary("total overall final sum combined")
 _OTHER = vocabulary(
     "time timestamp tstamp ts duration latency elapsed second sec ms cost price token len length"
@@ -55,7 +56,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     if "/" in column.name and "_".join(words(column.name.rpartition("/")[2])) in NAMES:
         own = list(words(column.name.rpartition("/")[2]))  # a tracker's prefix: `train/reward`
     name, present = "_".join(own), set(own)
-    if above & _HOLD_OTHERS:
+    if above & _HOLD_OTHERS or any(_BEFORE_ACTING.intersection(outer) for outer in names[:-1]):
         return -1
     if name in NAMES:
         return NAMES[name] - 0.01 * len(column.names)
@@ -78,10 +79,14 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     if is_word and any(len(text) == 1 for text in column.texts):
         return -1  # a multiple-choice answer such as C
     is_verdict = bool(_VERDICTS.intersection(own[-1:])) and (is_word or column.mostly(bool))
-    says_correct = is_word and any(t.lower() in _SAID_OF_ANSWERS for t in column.texts)
     is_verdict |= own[-1:] == ["valid"] and column.mostly(bool) and column.varies
     is_label = name in ("label", "status") and column.varies and (is_word or column.mostly(bool))
-    return 0.45 if is_verdict or says_correct or is_label else 0
+    return 0.45 if is_verdict or (is_word and grades_answers(column)) or is_label else 0
+
+
+def grades_answers(column: Column) -> bool:
+    """Whether its words are such as `passed`, which nobody says of a request."""
+    return any(text.lower() in _SAID_OF_ANSWERS for text in column.texts)
 
 
 def is_listed_part(column: Column) -> bool:

@@ -13,7 +13,15 @@ from ..names import vocabulary
 from .choices import Choice, Groups, Rows, share_varying, shortlist, spec_of
 from .columns import Column
 from .references import final_answer, reference_of
-from .score_names import DERIVED_FORMS, MEANS, NAMES, TOTALS, is_listed_part, name_sureness
+from .score_names import (
+    DERIVED_FORMS,
+    MEANS,
+    NAMES,
+    TOTALS,
+    grades_answers,
+    is_listed_part,
+    name_sureness,
+)
 from .texts import Shape
 from .weights import Evidence
 
@@ -215,6 +223,8 @@ def _is_shared(rows: Rows, column: Column) -> bool:
 def is_request_status(rows: Rows, column: Column) -> bool:
     """Whether a `success` holds exactly where there is an answer."""
     if column.phrase not in ("success", "status") or rows.text.shape is not Shape.COMPLETION:
+        return False
+    if grades_answers(column):
         return False
     texts, values = rows.values(rows.text.column), map(to_score, rows.values(column))
     return not any(text for text, value in zip(texts, values, strict=True) if value != 1)

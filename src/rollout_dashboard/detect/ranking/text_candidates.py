@@ -32,6 +32,7 @@ _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
+_ENDS_AN_EPISODE = vocabulary("done terminated")  # as in Gym
 _MODEL_MARKERS = re.compile(r"</think>|</answer>|</reasoning>|\\boxed\{|<\|\w*(end|eot)\w*\|>|</s>")
 _MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
 _TOTAL = re.compile(r"[\d./=() ]+%\)?")
@@ -161,9 +162,10 @@ def _is_parsed_answer(columns: Columns, column: Column) -> bool:
 def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     name = phrase(str(column.levels[-1][-2]))
     is_scored_whole = any(c.phrase in OUTCOMES for c in columns.beside(column.levels[:-1]))
-    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or column.phrase in _ACTIONS)
+    per_turn = [c for c in columns.beside(column.levels) if c.levels == column.levels]
+    is_acted = column.phrase in _ACTIONS or any(c.phrase in _ENDS_AN_EPISODE for c in per_turn)
+    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted)
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
-    per_turn = (c for c in columns.beside(column.levels) if c.levels == column.levels)
     return {
         "turns": 1.7 if is_whole_run else 1,
         "turns_named": name in _TURN_LISTS or is_episode,

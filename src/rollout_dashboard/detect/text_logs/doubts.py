@@ -78,7 +78,8 @@ def _unused_outputs(log: Log, trial: Trial) -> list[str]:
         is_twin = (
             mark.role is LabelRole.OUTPUT and mark.name.split()[-1:] == trial.output.split()[-1:]
         )
-        if is_twin and not is_bare and mark.kind is Kind.LABEL and count > max(2, samples / 10):
+        is_telling = is_twin and (count > max(2, samples / 10) or _is_outside(trial, mark))
+        if is_telling and not is_bare and mark.kind is Kind.LABEL:
             return [f"Lines like {mark.example.strip()!r} may hold more of the model's texts."]
         if is_bare and mark.role is LabelRole.OUTPUT and 0.8 * samples <= count > 2:
             return [f"Lines like {mark.example.strip()!r} may hold the model's text."]
@@ -87,6 +88,12 @@ def _unused_outputs(log: Log, trial: Trial) -> list[str]:
     if is_bare and start and start.kind is Kind.LABEL and start.role is LabelRole.REFERENCE:
         return [f"Took the unlabelled text under {start.example.strip()!r} as the model's."]
     return []
+
+
+def _is_outside(trial: Trial, mark: Mark) -> bool:
+    """Whether a label is in no sample, as that of one trial answer after the training."""
+    label = mark.example.strip()
+    return trial.is_whole and not any(label in text for text in _texts(trial.records))
 
 
 def _left_inside(trial: Trial) -> list[str]:

@@ -87,6 +87,8 @@ def _ranked(family: Family, trial: Trial) -> list[Reading]:
         if text in trial.records[0] and trial.candidate.labels:
             # The newest sample of a live log may not have reached its model's text yet.
             entry["where"] = entry.get("where", {}) | {text: {"not": None}}
+        elif (listed := text.removesuffix("[]")) in trial.records[0] and trial.candidate.labels:
+            entry["where"] = entry.get("where", {}) | {listed: {"not": [None, ""]}}
     return readings
 
 

@@ -56,7 +56,8 @@ _TUPLE = re.compile(r"""\(["'](?=.*["'], .*\)$)""")
 _OBJECT = re.compile(r"""(?:[^{}"'\n]{0,40}[: ])?\[?\{(?:\s*$|\s*["'][^"'\n]{1,60}["']\s*:)""")
 _MORE_PAIRS = re.compile(rf"\s*(?:{NUMBER}|True|False)[\d/]*[ ,|;\])]+[^\W\d][\w ]{{0,30}}:")
 _INLINE = re.compile(
-    r"(?:\||\t|[,;]|###| -|->|=>|→|(?= [A-Z])) ?((?:[A-Za-z_]{1,20} )?[A-Za-z_]{1,20}):"
+    r"(?:\||\t|[,;]|###| -|->|=>|→|(?= [A-Z])|(?<=  )(?=\w))"
+    r" ?((?:[A-Za-z_]{1,20} )?[A-Za-z_]{1,20}):"
 )
 _NUMBERS_IN_BRACKETS = re.compile(rf"\((?:[\w ]{{1,30}}[:=] ?(?:{NUMBER}|True|False),? ?){{1,4}}\)")
 # `Sample 2 (reward: 0.5):` or `[2] reward=0.5 |`, and then the text or nothing.
@@ -67,6 +68,10 @@ _SCORED_SAMPLE = re.compile(
     r"(?:[-=*\]):| ]{0,60}$|[\])]? ?(?:[:|]|->)(?= (?![\w ]{1,30}[:=])))"
 )
 _ASSIGNED = re.compile(rf" {{0,8}}[A-Z][A-Za-z ]{{1,30}} =(?= (?:{NUMBER}|True|False)$)")
+# `gen[2] reward=0.5`
+_TAGGED_SCORE = re.compile(rf"[^\n=:]{{1,50}}[])] (?:reward|score)=(?={NUMBER}$)")
+# `Generating answers to these prompts: ['...`, where the list shows that a script is speaking.
+_CAPTIONED_LIST = re.compile(r"""((?:[A-Za-z]{1,20} ){4,12})([A-Za-z]{2,20}:)(?= \[['"])""")
 _PLAIN_PROSE = re.compile(r"[A-Za-z][^\d:：={]{25}[^:：{]{35}|$")
 SCORE_PAIR = re.compile(
     r"(?i)(?<![\w/])(?<!mean )(?<!avg )(?<!average )"
@@ -101,6 +106,9 @@ def marks_of(line: str) -> list[Mark]:
     """How a cleaned line opens, if in a way that a script might repeat, and any later marks."""
     line = line.lstrip(MESSAGE_START).rstrip()
     head = line[:_LONGEST_OPENING]
+    if listed := _CAPTIONED_LIST.match(head):
+        caption = mark_of(listed[1].rstrip(), Kind.HEADER)._replace(role=LabelRole.NONE)
+        return [caption, mark_of(ANYWHERE + listed[2], Kind.LABEL)]
     if _PLAIN_PROSE.match(head) or INTERRUPTION.match("\n" + head):
         return []
     if line[0] == "(" and (found := _TUPLE.match(line)):
@@ -131,6 +139,8 @@ def _opening(line: str) -> Mark | None:
     if (scored := _SCORED_SAMPLE.match(line)) and label_role(field_name(scored[0])) in OUTPUT_ROLES:
         is_banner = _BANNER.match(line) and scored.end() == len(line)
         return mark_of(scored[0].rstrip(), Kind.BANNER if is_banner else Kind.LABEL)
+    if tagged := _TAGGED_SCORE.match(line):
+        return mark_of(tagged[0], Kind.LABEL)
     label = _label(line)
     if line[-1:] in RULE_CHARACTERS and _BANNER.match(line) and not _ELLIPSIS.match(line):
         has_value = label and re.search(r"\w", line[len(label) :])

@@ -109,7 +109,9 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
         if lines[0] > samples[0] and max(gaps.values(), default=0) < max(2, len(set(steps)) / 3):
             return ()
     word, example = found[0][3], found[0][2]
-    return _STEP_RANKS.get(word, 4), len(given), not example.startswith(ANYWHERE), len(found)
+    just_above = len(set(samples).intersection(line + 1 for line in lines))
+    opens_its_line = not example.startswith(ANYWHERE)
+    return _STEP_RANKS.get(word, 4), len(given), opens_its_line, just_above, len(found)
 
 
 def _progress_bar(log: Log) -> dict[str, Any]:

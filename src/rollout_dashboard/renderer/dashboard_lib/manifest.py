@@ -14,6 +14,7 @@ from typing import Any
 from .files.text import decode_text
 
 VERSION = 1
+NAME_SLOT = "{name}"  # in a join's `file`: the name of the rollout's own file
 DOUBTFUL = 0.7  # a source whose `confidence` is lower is shown with a warning
 
 CONTENT_FIELDS = (
@@ -97,9 +98,16 @@ class Source:
         """For each join, the file that completes the records of the one at `path`."""
         folder = posixpath.dirname(path)
         return [
-            posixpath.join(folder, join["beside"]) if "beside" in join else join["file"]
+            posixpath.join(folder, join["beside"])
+            if "beside" in join
+            else join["file"].replace(NAME_SLOT, episode_name(path))
             for join in self.joins
         ]
+
+
+def episode_name(path: str) -> str:
+    """What NAME_SLOT stands for. It is never empty and has no dot, so it cannot leave the run."""
+    return posixpath.basename(path).partition(".")[0] or "_"
 
 
 @dataclass(frozen=True)
@@ -239,7 +247,7 @@ def _parse_join(join: Any, where: str) -> dict[str, str] | None:
     _expect(join, dict, where)
     place = "beside" if "beside" in join else "file"
     parsed = {place: _inside_run(join.get(place), f"{where}.{place}")}
-    if place == "file" or "on" in join:
+    if (place == "file" and NAME_SLOT not in parsed[place]) or "on" in join:
         _expect(join.get("on"), str, f"{where}.on")
         parsed["on"] = join["on"]
     if "equals" in join:

@@ -84,6 +84,8 @@ def line_fields(name: str, line: str) -> dict[str, Any]:
     """The value after a label, and any further pairs: `Reward: 1.0, Format: 0.5`."""
     if line[:1] in ("{", "[") and line[-1] in "}]" and (value := leading_object(line)) is not None:
         return {name: value}
+    if line[-1:] == ")" and (array := _WRAPPED.fullmatch(line)) and "," in array[1]:
+        return {name: leading_object(array[1]) or line}
     if first := _SCALAR.match(line):
         rest = line[first.end() :]
         if not rest:

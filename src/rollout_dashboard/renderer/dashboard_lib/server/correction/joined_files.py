@@ -11,7 +11,7 @@ from ...core import fieldpath, limits
 from ...core.values import to_label
 from ...files.record import Record
 from ...formats.joins import joined_values
-from ...manifest import ManifestError
+from ...manifest import NAME_SLOT, ManifestError, episode_name
 from ...runs.run import Run
 from ..guards import Refusal
 from .targets import Target, files_listed_as, unread_in
@@ -68,6 +68,8 @@ def ways_to_match(target: Target, join: dict[str, str], records: list[Record]) -
     """Each a `label` and a `join`: by the keys that share the most values, and then by order."""
     place = {key: join[key] for key in ("file", "beside") if key in join}
     file = join.get("file") or posixpath.join(posixpath.dirname(target.file), join["beside"])
+    if NAME_SLOT in file:
+        return [{"label": f"By name, as for {episode_name(target.file)}", "join": join}]
     values = joined_values(target.member.root / file, by_line=False)
     theirs = list(itertools.islice(values, _RECORDS_COMPARED))
     ways: list[tuple[str, dict[str, str]]] = []

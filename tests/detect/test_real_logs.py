@@ -1,0 +1,52 @@
+"""Layouts of text logs met in public runs, with made-up text."""
+
+from detect.runs import ask, asked, rollouts, said, write_files
+from detect.test_thin_evidence import doubts, prose
+
+
+def logged(run, lines, name="train.log"):
+    return rollouts(write_files(run, {name: "\n".join(lines) + "\n"}))
+
+
+def test_lists_of_prompts_replies_and_rewards_under_a_caption(run):
+    lines = []
+    for batch in range(6):
+        numbers = range(4 * batch, 4 * batch + 4)
+        lines += [
+            f"Sampling replies for the following inputs: {[ask(n) for n in numbers]}",
+            f"Generated answers: {[prose(n) for n in numbers]}",
+            f"time: 7.{batch}s     rewards: tensor([{', '.join(f'{n % 3}.' for n in numbers)}])",
+        ]
+    unfinished = [lines[0], "Generated answers: "]
+    found = [(asked(r), said(r), r.score) for r in logged(run, lines + unfinished)]
+    assert found == [(ask(n), prose(n), n % 3) for n in range(24)]
+
+
+def test_a_reward_after_each_siblings_tag(run):
+    lines = []
+    for step in range(6):
+        lines += [f"step={step * 50}, sample[0]", "======== sample[0] CONTEXT ========", ask(step)]
+        for k in range(3):
+            lines += [f"======== gen[{k}] RESPONSE ========", prose(3 * step + k)]
+            lines += [f"gen[{k}] reward=-{k}.25"]
+    found = [(r.step, said(r), r.score) for r in logged(run, lines)]
+    assert found == [(n // 3 * 50, prose(n), -(n % 3) - 0.25) for n in range(18)]
+
+
+def test_of_two_lines_that_count_steps_the_one_just_above_the_samples_wins(run):
+    lines = []
+    for step in range(1, 41):
+        if step % 10 == 0:
+            lines += [f"Step {step:05} | Validation bpb: 0.8"]
+            lines += [f"<|bos|>{prose(step + k)}" for k in range(3)]
+        lines += [f"step {step:05}/00040 | loss: 2.{step} | lrm: 1.00"]
+    assert [r.step for r in logged(run, lines)] == [s for s in (10, 20, 30, 40) for _ in range(3)]
+
+
+def test_one_more_reply_after_the_training_is_not_lost_in_silence(run):
+    rule, lines = "=" * 40, []
+    for n in range(12):
+        lines += [rule, f"Step {n}", f"Question: {ask(n)}", f"Response: {prose(n)}", rule]
+    assert (len(logged(run, lines)), doubts(run)) == (12, [])
+    logged(run, [*lines, "Test scenario:", ask(50), "Model Response:", prose(50)])
+    assert doubts(run) == ["Lines like 'Model Response:' may hold more of the model's texts."]
