@@ -25,6 +25,7 @@ class Container(Enum):
     DOCUMENT = "JSON"  # one object, or several that span lines
     TABLE = "CSV"
     PARQUET = "Parquet"
+    WORKBOOK = "Excel"
     ARCHIVE = "zip"
     OTHER = "not JSON, CSV, Parquet or zip"
 
@@ -36,7 +37,7 @@ def sniff(path: Path) -> Container:
         if magic == b"PAR1":
             return Container.PARQUET
         if magic == b"PK\x03\x04":
-            return Container.ARCHIVE
+            return Container.WORKBOOK if suffix == ".xlsx" else Container.ARCHIVE
         if suffix in (".csv", ".tsv", ".tab"):
             return Container.TABLE
         head = b""
@@ -78,6 +79,11 @@ def _read(
         from .parquet import read_parquet
 
         yield from read_parquet(path)
+        return
+    if container is Container.WORKBOOK:
+        from .workbook import read_workbook
+
+        yield from read_workbook(path)
         return
     if container is Container.ARCHIVE:
         from .archive import read_archive

@@ -21,7 +21,7 @@ _DELIMITERS = ",;\t|"
 _NOT_A_NAME = re.compile(r'[,;\t|"]|^[-\d. ]+$')
 _LINES_SNIFFED = 400
 _ROWS_SAMPLED = 50
-_TITLE_ROWS = 10
+TITLE_ROWS = 10
 _SETTLED_BYTES = 1 << 16  # a shorter table's delimiter and headings may still be read otherwise
 _BOM = codecs.BOM_UTF8.decode("latin-1")
 _ZERO_FILL = ZERO_FILL.decode()
@@ -102,7 +102,7 @@ class TableReader:
         sample = list(csv.reader(lines.head, **self._dialect))[:_ROWS_SAMPLED]
         self._notation = Notation(sample, self._delimiter)
         titles = next(itertools.islice(csv.reader(lines, **self._dialect), header_row, None), [])
-        self._names = _column_names(titles)
+        self._names = column_names(titles)
         widths = [len(row) for row in sample[header_row + 1 : -1] if row]
         self._is_ragged = sum(width < len(titles) for width in widths) > len(widths) / 10
         self._rows = csv.reader(lines, strict=True, **self._dialect)
@@ -165,7 +165,7 @@ class TableReader:
         elif row == ["```"] or not any(map(str.strip, row)):
             return
         elif is_whole and _is_header(row, names):
-            self._names = _column_names(row)  # a resumed run may order its columns anew
+            self._names = column_names(row)  # a resumed run may order its columns anew
         elif any(map(str.strip, row[len(names) :])):
             reason = f"{len(row)} cells under {len(names)} headings. Quote cells that hold"
             yield Problem(f"{reason} {self._delimiter!r}.", line, waiting=not is_whole)
@@ -231,7 +231,7 @@ def _layout(head: list[str]) -> tuple[str, int, bool]:
 
 def _header_row(rows: list[list[str]], width: int) -> int | None:
     """Title rows above the headings are narrower, or padded with empty cells."""
-    for number, row in enumerate(rows[:_TITLE_ROWS]):
+    for number, row in enumerate(rows[:TITLE_ROWS]):
         filled = sum(1 for cell in row if cell.strip())
         is_comment = bool(row) and row[0].startswith("# ")
         has_unnamed_index = width == 2 and filled == 1 and bool(row) and not row[0]
@@ -243,7 +243,8 @@ def _header_row(rows: list[list[str]], width: int) -> int | None:
     return None
 
 
-def _column_names(titles: list[str]) -> list[str]:
+def column_names(titles: list[str]) -> list[str]:
+    """A repeated heading gets its column's number."""
     names: list[str] = []
     for title in map(str.strip, titles):
         names.append(f"{title}_{len(names) + 1}" if title and title in names else title)

@@ -1,0 +1,57 @@
+"""Excel workbooks, as openpyxl and pandas write them."""
+
+import json
+import zipfile
+
+import openpyxl
+import pandas as pd
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+
+from detect.runs import ask, say
+from rollout_dashboard.renderer.dashboard_lib.files.containers import read_records
+from support import dash
+
+
+def saved(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_data_frame_is_detected_searched_and_exported(run):
+    rows = [{"prompt": ask(n), "response": f"{say(n)}\n½ 梨", "correct": n < 2} for n in range(6)]
+    pd.DataFrame(rows).to_excel(run / "results.xlsx")
+    found = [json.loads(line) for line in dash("export", run, "-q", "梨").stdout.splitlines()]
+    assert [([m["content"] for m in r["messages"]], r["score"]) for r in found] == [
+        ([row["prompt"], row["response"]], row["correct"]) for row in rows
+    ]
+
+
+def test_titles_gaps_styles_and_sheets(run):
+    styled = CellRichText("two ", TextBlock(InlineFont(b=True), "runs"))
+    first = [["Results"], [], ["n", "text", None, "n"], [1, None, "stray", 2.5], [-3, styled]]
+    wide = [["a", *[None] * 26, "b"], ["x_x000D_", *[None] * 26, False]]
+    records = list(read_records(saved(run / "a.xlsx", first=first, empty=[], wide=wide)))
+    assert [(record.line, record.value) for record in records] == [
+        (4, {"sheet": "first", "n": 1, "text": "", "n_3": 2.5, "column 3": "stray"}),
+        (5, {"sheet": "first", "n": -3, "text": "two runs", "n_3": ""}),
+        (2, {"sheet": "wide", "a": "x\r", "b": False}),
+    ]
+    assert len({record.position for record in records}) == 3
+
+
+def test_a_half_written_workbook_waits_and_another_zip_is_named(run):
+    path = saved(run / "a.xlsx", first=[["n"], [1]])
+    path.write_bytes(path.read_bytes()[:-30])
+    assert [problem.waiting for problem in read_records(path)] == [True]
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("notes.txt", "no sheets")
+    assert [problem.reason for problem in read_records(path)] == [
+        "This is not an Excel workbook. Save it as .xlsx or CSV."
+    ]
