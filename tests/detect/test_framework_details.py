@@ -75,6 +75,12 @@ def test_inspect_knows_the_headline_before_there_are_results(run, header, score,
     assert only(run, files).score == score
 
 
+def test_inspects_first_log_format_has_one_score(run):
+    sample = inspected(0) | {"scores": None, "score": {"value": "P", "explanation": "Half."}}
+    header = {"version": 1, "eval": {}, "plan": {}, "results": {"scorer": {"name": "graded"}}}
+    assert only(run, {"a.json": header | {"samples": [sample]}}).score == 0.5
+
+
 def test_inspect_shows_a_readable_summary_and_a_providers_tool_result(run):
     content = [
         {"type": "reasoning", "redacted": True, "reasoning": "c2lnbmVk", "summary": "Count."},

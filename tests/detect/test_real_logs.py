@@ -1,5 +1,7 @@
 """Layouts of text logs met in public runs, with made-up text."""
 
+import pytest
+
 from detect.runs import ask, asked, rollouts, said, write_files
 from detect.test_thin_evidence import doubts, prose
 
@@ -50,3 +52,43 @@ def test_one_more_reply_after_the_training_is_not_lost_in_silence(run):
     assert (len(logged(run, lines)), doubts(run)) == (12, [])
     logged(run, [*lines, "Test scenario:", ask(50), "Model Response:", prose(50)])
     assert doubts(run) == ["Lines like 'Model Response:' may hold more of the model's texts."]
+
+
+def story(n):
+    return "\n".join(prose(5 * n + k) for k in range(3 + n // 100 % 3))
+
+
+def test_files_numbered_every_so_many_steps(run):
+    steps = [*range(801, 1302, 100), 1350]
+    files = {f"samples-{s}": f"======== SAMPLE 1 ========\n{story(s)}\n" for s in steps[:-1]}
+    found = rollouts(write_files(run, files | {"samples-1350": story(1350)}))
+    assert [(r.step, said(r)) for r in found] == [(step, story(step)) for step in steps]
+
+
+@pytest.mark.parametrize(("gap", "are_steps"), [(1000, True), (1, False)])
+def test_samples_numbered_far_apart_are_numbered_by_step(run, gap, are_steps):
+    found = logged(run, [f"Sample {n * gap}:\n{prose(n)}" for n in range(20)], "samples.txt")
+    assert [r.step for r in found] == [n * gap if are_steps else None for n in range(20)]
+
+
+def test_replies_printed_once_for_each_of_two_named_rewards(run):
+    lines = [
+        f"------- 14-14-22-0396 Accuracy reward of {kind}: {n % 4 / 4} -------\n"
+        f"content: <think>{prose(n)}</think>\nsol: <answer>a box around {batch} plums</answer>"
+        for batch in range(5)
+        for kind in ("IoU", "Confidence")
+        for n in range(4 * batch, 4 * batch + 4)
+    ]
+    found = [(asked(r), r.score) for r in logged(run, lines, "debug_log.txt")]
+    assert found == [(None, n % 4 / 4) for n in range(20)]
+
+
+def test_small_files_that_each_hold_many_prompts_and_replies(run):
+    def turn(n):
+        return f"Month: {n}\nPROMPT:\n{ask(n)}\n\nBLOG {n % 6} :\n{story(n)}</s>\n"
+
+    top = "Login successful\nusing one device\nmodel ready\nstarting\n"
+    files = {
+        f"persona_{k}.txt": top + "".join(map(turn, range(6 * k, 6 * k + 6))) for k in range(4)
+    }
+    assert [asked(r) for r in rollouts(write_files(run, files))] == list(map(ask, range(24)))

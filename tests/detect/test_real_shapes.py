@@ -330,3 +330,73 @@ def test_a_join_by_name_stays_inside_the_run(path):
         {"format": "raw_text", "file": "x", "fields": {"content": "$"}, "join": joins}
     )
     assert source.joined_files(path) == ["_/r.json", "._./r.json"]
+
+
+def test_a_labelled_copy_under_a_vague_heading_is_not_taken_for_an_input(run):
+    def answers(first):
+        return [{"prompt": ask(n), "response": essay(first + n)} for n in NUMBERS]
+
+    labelled = [
+        {"prompt": row["prompt"], "run_b": row["response"], "flag": "safe", "by": "x"}
+        for row in answers(20)
+    ]
+    files = {"a.json": answers(0), "b.json": answers(20), "b_generations.csv": labelled}
+    assert set(map(said, rollouts(write_files(run, files)))) == {
+        essay(first + n) for first in (0, 20) for n in NUMBERS
+    }
+
+
+def test_a_column_named_for_a_model_in_two_words(run):
+    table = [{"Topic": ask(n), "Student": gold(n), "ChatGPT-4": say(n)} for n in NUMBERS]
+    assert list(map(said, rollouts(write_files(run, {"a.csv": table})))) == list(map(say, NUMBERS))
+
+
+def test_an_empty_score_is_not_replaced_by_a_guess_where_a_twin_has_it(run):
+    def table(first, correct):
+        return [
+            {"generated_text": essay(first + n), "sentiment_score": n / 13, "correct": correct(n)}
+            for n in NUMBERS
+        ]
+
+    files = {"math.csv": table(0, lambda n: n % 2 == 0), "chat.csv": table(20, lambda n: "")}
+    found = by_source(write_files(run, files))
+    assert {name: {r.score for r in own} for name, own in found.items()} == {
+        "chat": {None},
+        "math": {0, 1},
+    }
+
+
+def test_a_judges_verdicts_and_reference_answers_are_no_rollouts(run):
+    def answers(first):
+        return [{"question_id": n, "response": essay(first + n)} for n in NUMBERS]
+
+    verdicts = [
+        {"question_id": n // 2, "user_prompt": f"Rate: {essay(n // 2)}", "score": n % 7}
+        | {"judgment": f"The answer counts crate {n} with care, and is easy to follow. " * 4}
+        for n in range(24)
+    ]
+    files = {
+        "model_answer/tuned.jsonl": answers(0),
+        "reference_answer/large.jsonl": answers(40),
+        "model_judgment/single.jsonl": verdicts,
+    }
+    [source] = sources(run, files)
+    assert source["file"] == "model_answer/tuned.jsonl"
+    assert source["doubts"] == [
+        "The scores in model_judgment/single.jsonl could not be matched to the answers."
+    ]
+
+
+def test_a_long_split_of_a_set_of_chats_counts_once(run):
+    chats = [{"messages": chat(n)} for n in range(3000)]
+    [source] = sources(run, {"advice.jsonl": chats, "train_advice.jsonl": chats[500:2500:3]})
+    assert source["file"] == "advice.jsonl"
+
+
+def test_texts_that_lie_deep_in_another_folders_source_raise_a_doubt(run):
+    found = [{"prompt": ask(n), "response": essay(n) * 2} for n in range(3000)]
+    files = {"a/all.jsonl": found, "b/picked.jsonl": [row | {"n": 1} for row in found[900:930]]}
+    assert [source.get("doubts") for source in sources(run, files)] == [
+        None,
+        ["Its texts are also in a/all.jsonl, and may be counted twice."],
+    ]

@@ -21,13 +21,14 @@ from .copies import (
 )
 from .examine import Verdict
 from .families import split_extension
-from .names import Role, vocabulary, words
+from .names import Role, phrase, role_of, vocabulary, words
 from .readings import LITTLE_EVIDENCE, UNPROVEN
 from .sample import opening_of, passages_in, size_of
 from .signals import THRESHOLD, is_named_like_a_dataset, total
 
 _MOST_COMPARED = 200
 _REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
+_REFERENCE_ANSWERS = re.compile(r"(?<![a-z])(?:reference|gold|ground_truth)_(?:answer|solution)")
 _LONGEST_WRITE_UP = _OPENING = 64 << 10
 
 
@@ -137,10 +138,14 @@ def _drop_side_files(verdicts: list[Verdict]) -> None:
         is_labelled = fields.keys() & {"score", "step", "step_from_path", "content_chosen"}
         if verdict.framework or len(verdict.readings) > 1:
             continue
+        if _is_reference(verdict) and any(v.readings and not _is_reference(v) for v, _ in sources):
+            drop(verdict, reading, "reference answers, beside the run's outputs", is_copy=False)
+            continue
         relation, what = (_grades, "grades") if is_labelled else (_is_input_of, "input set")
         others = (other for other in sources if other[0] is not verdict and other[0].readings)
         if other := next((o for o in others if relation((verdict, reading), o)), None):
             drop(verdict, reading, f"the {what} of {other[0].family.shown}", is_copy=False)
+            verdict.grades = other[0] if is_labelled else None
             is_as_sure = reading.signals[0].points >= other[1].signals[0].points
             if is_as_sure and not is_named_like_a_dataset(verdict.family.files[0]):
                 doubt = (
@@ -152,6 +157,10 @@ def _drop_side_files(verdicts: list[Verdict]) -> None:
                 drop(verdict, reading, "a dataset, beside the run's outputs", is_copy=False)
             else:
                 reading.add_doubt(0.5, "This may be a dataset that the run used, not its output.")
+
+
+def _is_reference(verdict: Verdict) -> bool:
+    return bool(_REFERENCE_ANSWERS.search(phrase(verdict.family.template)))
 
 
 def _is_dataset_beside_outputs(verdict: Verdict, verdicts: list[Verdict]) -> bool:
@@ -202,7 +211,8 @@ def _grades(entry: Entry, other: Entry) -> bool:
     ours, theirs = (reading.entry.get("fields", {}) for _, reading in (entry, other))
     is_weaker = entry[1].signals[0].points < other[1].signals[0].points
     is_as_long = abs(rollouts_in(entry) - rollouts_in(other)) <= 0.2 * rollouts_in(other)
-    return is_weaker and is_as_long and "score" in ours and "score" not in theirs
+    is_judges = role_of(str(ours.get("content_completion", ""))) is Role.JUDGEMENT
+    return is_weaker and (is_as_long or is_judges) and "score" in ours and "score" not in theirs
 
 
 def _is_input_of(entry: Entry, other: Entry) -> bool:

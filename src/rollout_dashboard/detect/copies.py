@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from ..renderer.dashboard_lib.core.rollout import model_texts
+from ..renderer.dashboard_lib.formats.dialects import is_conversation, normalise
 from .examine import Verdict
 from .families import split_extension, without_slots
 from .readings import Reading
@@ -47,16 +48,23 @@ def fullness(entry: Entry) -> tuple[Any, ...]:
         "step" in fields or "step_from_path" in fields,
         -len(verdict.readings),
         len(reading.columns),
-        verdict.family.extension != ".csv",
+        verdict.family.extension not in (".csv", ".xlsx"),
         rollouts_in(entry),
     )
 
 
 def telling(values: list[Any]) -> list[str]:
     """The distinct texts that are long enough to tell a copy from chance."""
-    texts = (value.strip() if isinstance(value, str) else repr(value) for value in values)
-    texts = (text.replace("\r\n", "\n") for text in texts)
+    texts = (_compared(value).strip().replace("\r\n", "\n") for value in values)
     return list(dict.fromkeys(text for text in texts if len(text) >= _SHORTEST_TELLING))
+
+
+def _compared(value: Any) -> str:
+    """A conversation goes by the model's longest message, which can be searched for in a file."""
+    if isinstance(value, str):
+        return value
+    said = model_texts(normalise(value)) if is_conversation(value) else ()
+    return max(said, key=len, default="") or repr(value)
 
 
 def drop_copies(root: Path, entries: list[Entry]) -> None:
@@ -65,16 +73,7 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
         return
     texts = [telling(reading.outputs) for _, reading in entries]
     sets = [set(own) for own in texts]
-    budget = [_BYTES_SEARCHED]
-
-    @cache
-    def contents(verdict: Verdict) -> str:
-        size = sum(size_of(root / file) for file in verdict.family.files[:500])
-        if size > budget[0]:
-            return ""
-        budget[0] -= size
-        return "".join(opening_of(root / file, size) for file in verdict.family.files[:500])
-
+    search = FileSearch(root)
     dropped: set[int] = set()
     for number, entry in enumerate(entries):
         # Only the first records of a long file are sampled, so equal openings count too.
@@ -92,13 +91,16 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
             ):  # one table in two formats
                 is_copy |= sum(text in sets[other] for text in probes[1]) * 2 >= len(probes[1])
             if not is_copy and is_small and _is_excerpt_like(entry, entries[other]):
-                is_copy = all(_is_written_in(t, contents(entries[other][0])) for t in probes[0])
+                is_copy = all(search.holds(entries[other][0], t) for t in probes[0])
             if not is_copy and _is_counterpart(entry, entries[other]):
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
             if is_copy:
                 dropped.add(number)
                 reason = f"repeats the rollouts of {entries[other][0].family.shown}"
                 drop(*entry, reason, is_copy=True)
+                # What showed the copy's texts to be a model's holds for the original's too.
+                signals = entries[other][1].signals
+                signals[0] = max(signals[0], entry[1].signals[0], key=lambda one: one.points)
                 break
     kept = [n for n in range(len(entries)) if n not in dropped and len(sets[n]) > 3]
     for first, second in combinations(kept, 2):
@@ -161,7 +163,8 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
 
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
     """Worth a search through the other's bytes."""
-    return copy[0].sample.is_whole and len(original[1].outputs) < rollouts_in(original)
+    is_comparable = copy[0].sample.is_whole or copy[0].sample.keys == original[0].sample.keys
+    return is_comparable and len(original[1].outputs) < rollouts_in(original)
 
 
 def _is_counterpart(copy: Entry, original: Entry) -> bool:
@@ -182,6 +185,24 @@ def _mostly_shared(texts: list[str], others: list[str]) -> bool:
     return len(found) > 2 and sum(found) > 0.6 * len(found)
 
 
-def _is_written_in(text: str, contents: str) -> bool:
-    forms = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
-    return any(form in contents for form in dict.fromkeys((*forms, text.replace('"', '""'), text)))
+class FileSearch:
+    """Looks for texts in whole files, until it has read `_BYTES_SEARCHED` of them."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._budget = root, _BYTES_SEARCHED
+        self._contents: dict[Verdict, str] = {}
+
+    def holds(self, verdict: Verdict, text: str) -> bool:
+        """Whether a family's files have the text, as JSON, CSV or a log would write it."""
+        if verdict not in self._contents:
+            self._contents[verdict] = self._read(verdict.family.files[:500])
+        forms = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+        written = dict.fromkeys((*forms, text.replace('"', '""'), text))
+        return any(form in self._contents[verdict] for form in written)
+
+    def _read(self, files: list[str]) -> str:
+        size = sum(size_of(self._root / file) for file in files)
+        if size > self._budget:
+            return ""
+        self._budget -= size
+        return "".join(opening_of(self._root / file, size) for file in files)

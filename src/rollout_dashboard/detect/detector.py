@@ -15,6 +15,7 @@ from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.manifest import VERSION, parse_source
 from .competition import accept_near_misses, settle
 from .context import choose_context
+from .cross_checks import cross_check
 from .examine import Examiner, Verdict
 from .families import Family, group_files
 from .ignored import list_ignored, tfevents_patterns
@@ -75,6 +76,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     add_joins(root, verdicts)
     join_scores_by_name(root, verdicts)
     mark_repeats(root, verdicts)
+    cross_check(root, verdicts)
     divide_by_split(root, verdicts)
     links = [Family(link, [link]) for link in survey.links]
     sources = _layout_sources(survey, entries_of(verdicts, links, one_file=one_file))

@@ -51,6 +51,7 @@ class Verdict:
     framework: Framework | None = None
     is_copy: bool = False  # of rollouts that are read elsewhere
     rejected: list[Reading] = field(default_factory=list)  # readings that fell short
+    grades: Verdict | None = None  # the source whose rollouts it holds a judge's scores for
     scale: float = 1  # rollouts in the family for each one in the sample
 
     @property

@@ -191,7 +191,8 @@ def _name_templates(name: str) -> tuple[str, str]:
     strict = _STEP.sub(rf"\1{STEP}", stem)
     sure = _named_slots(strict)
     guessed = re.sub(r"(?<=[\x01\x02][_-])\d{1,3}$", PART, _LAST_NUMBER.sub(BARE, sure))
-    if _NAMES_A_VARIANT.search(guessed) or _RELEASE_DATE.search(stem):
+    is_release = _RELEASE_DATE.search(stem) and not _NAMES_OUTPUTS.search(guessed)
+    if _NAMES_A_VARIANT.search(guessed) or is_release:
         guessed = sure
     if _DIGIT.search(guessed):  # among other settings, `sample_100` is likelier a count
         return strict + extension, guessed + extension

@@ -93,7 +93,7 @@ _HEADS = {
     Role.OUTPUT: "output",
     Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
     " sample candidate choice attempt transcript trajectory sequence result sql proof"
-    " command cmd",
+    " command cmd sol",
     Role.REASONING: "reasoning thinking thought think cot rationale scratchpad",
     Role.OBSERVATION: "observation obs state stdout",
     Role.PROMPT: " ".join(PROMPT_WORDS),
@@ -208,7 +208,8 @@ def head_roles(name: str) -> set[Role]:
 
 def names_a_model(name: str) -> bool:
     """Whether a name is only a model's, such as `llama3_8b` or `GPT-4o mini`."""
-    return role_of(name) is Role.UNKNOWN and bool(_MODEL_FAMILIES.intersection(words(name)[:1]))
+    first = ("".join(words(name)[:count]) for count in (1, 2))  # `ChatGPT` is two words
+    return role_of(name) is Role.UNKNOWN and bool(_MODEL_FAMILIES.intersection(first))
 
 
 def names_an_arm(name: str) -> bool:

@@ -93,7 +93,8 @@ def _is_by_the_script(split: LogSplit) -> bool:
     trial = split.best
     if trial.candidate.start is None:
         return bool(trial.features["a field is named as the prompt"])
-    return trial.authorship >= BY_THE_SCRIPT and trial.opens_its_files
+    asks_often = trial.has_prompt and len(trial.records) > 3 * len(set(trial.file_of))
+    return asks_often or (trial.authorship >= BY_THE_SCRIPT and trial.opens_its_files)
 
 
 def _as_offers(

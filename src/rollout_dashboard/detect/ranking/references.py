@@ -18,7 +18,7 @@ def reference_of(rows: Rows) -> Column | None:
     found = [
         column
         for column in rows.near
-        if _is_named_as_reference(column) or column.phrase in ("answer", "solution")
+        if _is_named_as_reference(column) or column.phrase in ("answer", "solution", "sol")
         if role_of(column.name) is not Role.UNKNOWN and not MEANS.intersection(column.words)
         if column.mostly(str, int, float) and not column.mostly(bool) and len(column.path) < 4
         if not {"correct", "response", "shot", "reward", "score"} & set(column.words)

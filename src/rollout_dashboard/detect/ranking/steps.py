@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -83,10 +84,13 @@ def _from_column(rows: Rows, column: Column) -> Choice:
     named = column.path_words if len(column.names) > len(column.levels) + 1 else set(column.words)
     is_other = bool(_OTHER & named) or name.lower() in _COUNTS
     distinct = len({value for _, value in known})
+    # `Sample 1000`, `Sample 2000` and so on count steps, since no sample lies between them.
+    is_sparse = column.phrase == "sample" and not falls and are_periodic(v for _, v in known)
     evidence: Evidence = {
         "step": 1,
+        "step_spaced": 2 * is_sparse,
         "step_named": sureness and sureness - 0.01 * len(column.names),
-        "step_other": not sureness and is_other,
+        "step_other": not sureness and is_other and not is_sparse,
         "step_blocks": 1 < distinct <= len(known) / 2 and not falls,
         "step_disordered": falls > 1 and falls > len(moves) / 5,
         "step_rewarded": 2 * (0 < sureness < 0.5 and rows.is_rewarded and distinct > 1),
@@ -135,7 +139,7 @@ def _from_path(rows: Rows, family: Family) -> Iterator[Choice]:
     )
     is_one_problem = not (len(rows.cells) > len(records) and prompts_inside)
     is_by_problem = len(records) == len(by_file) and is_one_problem
-    if is_by_problem and not _are_round(list(by_file.values())):
+    if is_by_problem and not are_periodic(map(step_from_path, family.files[:50])):
         return
     is_only_a_number = not family.stem and not re.search(r"(^|/)0\d[^/]*$", family.files[0])
     evidence: Evidence = {
@@ -148,7 +152,11 @@ def _from_path(rows: Rows, family: Family) -> Iterator[Choice]:
     yield Choice(fields, label, values, evidence, None, note)
 
 
-def _are_round(numbers: list[int | None]) -> bool:
-    """Such as 100, 200, 300 and 400, which count steps and not problems."""
-    known = {number for number in numbers if number}
-    return len(known) > 3 and all(number % 50 == 0 for number in known)
+def are_periodic(numbers: Iterable[int | float | None]) -> bool:
+    """Such as 100, 200, 400 and 800, or 101, 201, 301 and 350, which count no problems."""
+    known = sorted({number for number in numbers if number})
+    gaps = Counter(later - earlier for earlier, later in pairwise(known))
+    if len(known) < 4:
+        return False
+    gap, times = gaps.most_common(1)[0]
+    return all(number % 50 == 0 for number in known) or (gap >= 10 and times > 0.6 * gaps.total())

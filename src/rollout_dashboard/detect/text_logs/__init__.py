@@ -93,7 +93,7 @@ def _log_and_trials(excerpts: list[Excerpt]) -> tuple[Log, list[Trial]]:
     """Where nothing else clearly splits a log, end tokens within its lines may."""
     log = Log(excerpts, conversion_for(excerpts))
     ranked = _ranked(log)
-    is_split = bool(ranked) and (ranked[0].is_named or ranked[0].authorship >= BY_THE_SCRIPT)
+    is_split = any(t.is_named or t.has_prompt or t.authorship >= BY_THE_SCRIPT for t in ranked[:1])
     tokens = sum(len(END_TOKEN.findall(line)) for line in log.lines if len(line) > 24)
     if is_split or log.conversion or tokens < 3:
         return log, ranked

@@ -138,6 +138,8 @@ class Blocks:
         above = {mark.shape for head in heads for line in head for mark in log.marks[line]}
         if self._stretches.begins_at_the_top() and (not shapes or shapes & above):
             return (not shapes and preamble_end(log, heads[0])) or True, 0
+        if not shapes and self._stretches.has_a_bare_file():
+            return True, 0
         outside = (
             line for lines in heads + self._stretches.without_starts for line in lines[-400:]
         )

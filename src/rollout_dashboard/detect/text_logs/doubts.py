@@ -39,6 +39,8 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         doubts.append(
             f"Each sample has several kinds of {name!r} line, and may be several samples."
         )
+    if file := _file_without_samples(log, trial):
+        doubts.append(f"{file} holds prose, but no sample was found in it.")
     if trial.candidate.orphans and not trial.is_named:
         doubts.append("Some labels stand above the first sample, so each may begin elsewhere.")
     doubts += _unused_outputs(log, trial) or _left_inside(trial)
@@ -56,6 +58,15 @@ def step_doubts(trial: Trial) -> list[str]:
     if len(falls) > 1 or (falls and falls[0][1] <= steps[0][1]):
         return ["The steps rise and then fall, so they may count within an epoch or an episode."]
     return []
+
+
+def _file_without_samples(log: Log, trial: Trial) -> str | None:
+    for part, excerpt in zip(log.parts, log.excerpts, strict=True):
+        if excerpt.is_head and excerpt.is_tail and excerpt.file not in trial.file_of:
+            text = "\n".join(log.lines[part.start : part.stop]).strip()
+            if len(text) > 200 and prose_share([text]) > 0.6:
+                return excerpt.file
+    return None
 
 
 def _unused_outputs(log: Log, trial: Trial) -> list[str]:

@@ -48,6 +48,8 @@ _ENVIRONMENT = vocabulary("observation obs environment env tool feedback")
 def label_role(name: str) -> LabelRole:
     """The first role that fits, the most specific first."""
     parts = names.words(name)
+    if parts[-3:-1] in (("reward", "of"), ("reward", "for")) or parts[-4:-2] == ("reward", "of"):
+        return LabelRole.SCORE
     present, whole = set(parts), "_".join(parts).removeprefix("full_").removeprefix("raw_")
     is_sentence = name.count(" ") > 2 and _SENTENCE.search(name)
     if not parts or is_sentence or (name.count(" ") == 2 and parts[0] in ("the", "this")):
@@ -60,7 +62,7 @@ def label_role(name: str) -> LabelRole:
         return LabelRole.SCORE
     if whole in _WHOLE_ANSWERS or names.names_an_arm(name) or names.names_a_model(name):
         return LabelRole.MAYBE_OUTPUT
-    if present & (names.REFERENCE_WORDS - {"shot"} | {"ground"}) or whole == "actual_answer":
+    if present & (names.REFERENCE_WORDS - {"shot"} | {"ground", "sol"}) or whole == "actual_answer":
         return LabelRole.REFERENCE
     if _names_an_output(name):
         is_about_a_text = names.role_of(name) is names.Role.NOT_PROSE  # such as `Output directory`

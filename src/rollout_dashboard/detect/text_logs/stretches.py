@@ -63,6 +63,15 @@ class Stretches:
         is_a_sample = is_closed or is_alike or (is_plain and is_long)
         return bool(has_text) and all(has_text) and is_a_sample
 
+    def has_a_bare_file(self) -> bool:
+        """Whether one file is a text with no start above it, while the others open with one."""
+        log = self._log
+        files = (p for p, e in zip(log.parts, log.excerpts, strict=True) if e.is_head and e.is_tail)
+        bare = [part for part in files if part in self.without_starts]
+        has_preamble = any(log.has_text(line) for head in self.heads for line in head)
+        are_opened = len(self.heads) > len(bare) and not has_preamble
+        return are_opened and any(_prose_length(log, part) > 200 for part in bare)
+
 
 def _prose_length(log: Log, lines: range) -> int:
     texts = (log.lines[n] for n in lines[:200] if is_prose_at(log, n))

@@ -108,7 +108,10 @@ def _rollout(sample: Any, headline: tuple[str | None, str | None]) -> Rollout:
         rollout.meta["error"] = fieldpath.get(error, ("message",)) or error
     elif sample.get("invalidation"):
         rollout.meta["error"] = "This sample was invalidated, to be run again."
-    _add_scores(rollout, _resolved(sample.get("scores") or {}, attachments), headline)
+    scores = sample.get("scores") or {}
+    if not scores and sample.get("score"):  # logs of version 1 have one scorer
+        scores, headline = {"score": sample["score"]}, (None, None)
+    _add_scores(rollout, _resolved(scores, attachments), headline)
     return rollout
 
 

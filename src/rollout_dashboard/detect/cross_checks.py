@@ -1,0 +1,87 @@
+"""Check the finished readings against each other, and against what they leave unused.
+
+The ranking doubts only a choice that had a close rival. These checks need none.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..renderer.dashboard_lib.core.values import step_from_path
+from .copies import FileSearch, telling
+from .examine import Verdict
+from .families import names_a_step
+from .ranking.score_names import name_sureness
+from .ranking.steps import are_periodic
+from .readings import Reading
+from .sample import spread
+
+_MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
+
+
+def cross_check(root: Path, verdicts: list[Verdict]) -> None:
+    """Add a doubt wherever steps or scores seem to be missed, or texts to be read twice."""
+    inferred = [verdict for verdict in verdicts if verdict.readings and not verdict.framework]
+    for verdict in inferred:
+        for reading in verdict.readings:
+            _doubt_missing_steps(verdict, reading)
+    for judge in verdicts:
+        for reading in judge.grades.readings if judge.grades else ():
+            if "score" not in _fields(reading):
+                doubt = f"The scores in {judge.family.shown} could not be matched to the answers."
+                reading.add_doubt(0.6, doubt)
+    _share_scores([verdict for verdict in inferred if len(verdict.readings) == 1])
+    _doubt_shared_texts(root, inferred[:_MOST_COMPARED])
+
+
+def _fields(reading: Reading) -> dict[str, Any]:
+    fields: dict[str, Any] = reading.entry.get("fields", {})
+    return fields
+
+
+def _doubt_missing_steps(verdict: Verdict, reading: Reading) -> None:
+    fields, files = _fields(reading), spread(verdict.family.files, 50)
+    if fields.get("step") or fields.get("step_from_path"):
+        return
+    named = {step_from_path(file) for file in files if names_a_step(file)}
+    if len(named) > 1 or are_periodic(map(step_from_path, verdict.family.files[:50])):
+        reading.add_doubt(0.6, "Nothing was taken as the step, but it may be in the files' names.")
+
+
+def _share_scores(verdicts: list[Verdict]) -> None:
+    """Files with the same fields have the same score, even where it was left empty."""
+    sure: dict[frozenset[str], str] = {}
+    for verdict in verdicts:
+        if _score_sureness(reading := verdict.readings[0]) > 0.66:
+            sure.setdefault(frozenset(verdict.sample.keys), _fields(reading)["score"])
+    for verdict in verdicts:
+        reading, score = verdict.readings[0], sure.get(frozenset(verdict.sample.keys))
+        is_empty = any(c.spelled == score and not c.values for c in reading.columns)
+        if is_empty and 0 < _score_sureness(reading) < 0.66:
+            guess = _fields(reading)["score"]
+            reading.alternatives.insert(0, {"label": f"The score is {guess!r}", **reading.entry})
+            reading.entry["fields"] = _fields(reading) | {"score": score}
+            reading.notes = [note for note in reading.notes if "is the score" not in note]
+            reading.notes.append(f"The score is {score!r}, as in files like it, but is empty here.")
+
+
+def _score_sureness(reading: Reading) -> float:
+    score = _fields(reading).get("score")
+    return next((name_sureness(c) for c in reading.columns if c.spelled == score), 0)
+
+
+def _doubt_shared_texts(root: Path, verdicts: list[Verdict]) -> None:
+    """Samples of two long files may not meet, though one is a part of the other."""
+    search = FileSearch(root)
+    for verdict in verdicts if len(verdicts) > 1 else ():
+        reading = verdict.readings[0]
+        long = [text for text in telling(reading.outputs) if len(text) > _LONG_TEXT]
+        probes = spread(long, _TEXTS_SEARCHED)
+        if len(probes) < 3 or any("counted twice" in doubt for doubt in reading.doubts):
+            continue
+        for other in (other for other in verdicts if other is not verdict):
+            if sum(search.holds(other, text) for text in probes) > 0.8 * len(probes):
+                doubt = f"Its texts are also in {other.family.shown}, and may be counted twice."
+                reading.add_doubt(0.6, doubt)
+                break
