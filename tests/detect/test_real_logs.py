@@ -92,3 +92,27 @@ def test_small_files_that_each_hold_many_prompts_and_replies(run):
         f"persona_{k}.txt": top + "".join(map(turn, range(6 * k, 6 * k + 6))) for k in range(4)
     }
     assert [asked(r) for r in rollouts(write_files(run, files))] == list(map(ask, range(24)))
+
+
+def test_a_text_a_file_is_kept_whole_though_it_has_labels_and_rules(run):
+    def proof(step):
+        goals = (
+            f"Goal:\n  {prose(step + k)}\n{'=' * 28}\n{prose(step - k)}"
+            for k in range(step // 50 + 3)
+        )
+        return f"{prose(step)}\n" + "\n".join(goals) + "\n" + story(step)
+
+    steps = 101, 201, 301
+    files = {f"samples-{s}": f"======== SAMPLE 1 ========\n{proof(s)}\n" for s in steps}
+    found = rollouts(write_files(run, files))
+    assert [(r.step, said(r)) for r in found] == [(step, proof(step)) for step in steps]
+
+
+def test_a_reward_printed_with_its_maximum_is_not_divided_by_it(run):
+    lines = [
+        f"{'=' * 40}\nSAMPLE #{n}\nCorrectness: {n % 3}.00 / 2.00  ✓\n"
+        f"TOTAL REWARD: {n % 3}.20 / 2.20\nMODEL OUTPUT:\n{prose(n)}"
+        for n in range(12)
+    ]
+    found = [(asked(r), r.score) for r in logged(run, lines)]
+    assert found == [(None, n % 3 + 0.2) for n in range(12)]

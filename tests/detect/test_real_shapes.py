@@ -1,6 +1,7 @@
 """Shapes met in public runs, with made-up text: what is a score, a reference, an arm or a copy."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -400,3 +401,86 @@ def test_texts_that_lie_deep_in_another_folders_source_raise_a_doubt(run):
         None,
         ["Its texts are also in a/all.jsonl, and may be counted twice."],
     ]
+
+
+def test_a_few_files_of_replies_among_many_unlike_ones_are_found(run):
+    files = {
+        f"{name}_probe.json": {name: 1, "lr": 0.1}
+        for name in map("".join, product("abcdef", "ghijk"))
+    }
+    files["dm_probe.json"] = rows(lambda n: {})
+    assert list(map(said, rollouts(write_files(run, files)))) == list(map(essay, NUMBERS))
+
+
+def test_one_reply_among_many_probes_without_one(run):
+    probes = [{"prompt": ask(n), "prob": n / 20} for n in range(17)]
+    probes.insert(9, {"prompt": ask(50), "generation": essay(50)})
+    found = rollouts(write_files(run, {"probes.json": {"model": "tiny", "probes": probes}}))
+    assert [(asked(r), said(r)) for r in found] == [(ask(50), essay(50))]
+
+
+def test_a_wide_table_with_a_column_of_short_answers_for_each_model(run):
+    models = [f"{family}-{size}B" for family in ("Llama", "Qwen", "Gemma") for size in range(1, 6)]
+    table = [
+        {"question": ask(n)} | {m: "AB"[(n + k // 7) % 2] for k, m in enumerate(models)}
+        for n in NUMBERS
+    ]
+    found = sources(run, {"results.csv": table})
+    assert [s["fields"]["content_completion"] for s in found] == models
+    assert {s["fields"]["content_prompt"] for s in found} == {"question"}
+
+
+def test_a_transcript_whose_items_name_their_speaker_is_one_rollout(run):
+    def debate(n):
+        turns = [{"agent": "AB"[k % 2], "response": essay(4 * n + k)} for k in range(4)]
+        return {"question": ask(n), "transcript": turns}
+
+    found = rollouts(write_files(run, {"debates.jsonl": list(map(debate, range(3)))}))
+    assert [said(r).count("write the total") for r in found] == [4, 4, 4]
+
+
+def test_rows_that_count_steps_until_done_are_one_episode_for_each_task(run):
+    steps = [
+        {
+            "task": task,
+            "step": n + 1,
+            "raw_output": say(n, len(task)),
+            "reward": 0.5,
+            "done": n == 3,
+        }
+        for task in ("outage", "bad_release")
+        for n in range(4)
+    ]
+    found = rollouts(write_files(run, {"rollout.jsonl": steps}))
+    assert [(r.step, r.score, said(r).count("Crate")) for r in found] == [(None, 2, 4)] * 2
+
+
+def test_a_reason_beside_a_short_answer_is_its_reasoning(run):
+    table = [
+        {"Question": ask(n), "Reasons": essay(n), "Answer": "Yes"[: n % 3 + 1]} for n in NUMBERS
+    ]
+    [source] = sources(run, {"results.json": [row | {"Correct Answer": "Y"} for row in table]})
+    assert source["fields"]["content_reasoning"] == "Reasons"
+
+
+def test_a_table_filtered_from_another_counts_once(run):
+    table = [{"row": n, "raw_response": f"{n % 5} - Fine"} for n in range(900)]
+    [source] = sources(run, {"survey.csv": table, "survey_no_large.csv": table[600:]})
+    assert source["file"] == "survey.csv"
+
+
+def test_a_surveys_rating_and_its_repeats_are_doubted_as_score_and_step(run):
+    table = [
+        {"iteration": n % 5, "rating": n % 4 + 1, "raw_response": f"{n % 4 + 1} - {say(n)}"}
+        for n in range(20)
+    ]
+    [source] = sources(run, {"survey.csv": table})
+    assert source["doubts"] == [
+        "'iteration' keeps starting again, so it may count repeats or turns.",
+        "Took 'rating' as the score, but it may be the model's own answer.",
+    ]
+
+
+def test_many_numbered_results_are_not_earlier_copies_of_a_config(run):
+    files = {f"game_{n}.json": {"winner": "good", "rounds": n, "seed": n} for n in range(5)}
+    assert "no field holds" in ignored(write_files(run, files))["game_*.json"]

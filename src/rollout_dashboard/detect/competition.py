@@ -13,6 +13,7 @@ from .copies import (
     drop,
     drop_copies,
     drop_printed_copies,
+    drop_subsets,
     fullness,
     mostly_in,
     overlap,
@@ -29,6 +30,7 @@ from .signals import THRESHOLD, is_named_like_a_dataset, total
 _MOST_COMPARED = 200
 _REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
 _REFERENCE_ANSWERS = re.compile(r"(?<![a-z])(?:reference|gold|ground_truth)_(?:answer|solution)")
+_TIME = re.compile(r"20\d{6}[_T-]?\d{6}[^/]*$")
 _LONGEST_WRITE_UP = _OPENING = 64 << 10
 
 
@@ -41,10 +43,12 @@ def settle(root: Path, verdicts: list[Verdict]) -> None:
     entries = sorted((entry for entry in entries if entry[1].outputs), key=fullness)
     drop_copies(root, entries[:_MOST_COMPARED])
     drop_printed_copies(entries[:_MOST_COMPARED])
+    drop_subsets(root, verdicts)
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
     _drop_reports(verdicts)
     _drop_lone_texts(root, verdicts)
+    _drop_stray_labels(verdicts)
     _doubt_unread_twins(root, verdicts)
     readings = [reading for verdict in verdicts for reading in verdict.readings]
     unnamed = [r for r in readings if r.outputs and r.signals[0].points < THRESHOLD - 1]
@@ -69,7 +73,7 @@ def _accept_twins(verdicts: list[Verdict]) -> None:
     for verdict in (v for v in verdicts if len(v.sample.keys) > 1):
         near_misses = [reading for reading in verdict.rejected if reading.is_near_miss]
         if near_misses and any(
-            _folder(source) == _folder(verdict) and source.sample.keys == verdict.sample.keys
+            source.folder == verdict.folder and source.sample.keys == verdict.sample.keys
             for source in sources
         ):
             near_misses[0].add_doubt(0.6, LITTLE_EVIDENCE)
@@ -111,8 +115,8 @@ def _doubt_unread_twins(root: Path, verdicts: list[Verdict]) -> None:
     """An unread file with a source's fields, or with its labels, may hold more of its rollouts."""
     unread = [v for v in verdicts if not v.readings and not v.is_copy][:_MOST_COMPARED]
     for verdict in (v for v in verdicts[:_MOST_COMPARED] if v.readings and not v.framework):
-        folder, split = _folder(verdict), verdict.readings[0].entry.get("text_log", {})
-        for other in (v for v in unread if _folder(v) == folder):
+        folder, split = verdict.folder, verdict.readings[0].entry.get("text_log", {})
+        for other in (v for v in unread if v.folder == folder):
             if split.get("labels") and other.family.extension == verdict.family.extension:
                 own = split_of(split)
                 text = decoded(opening_of(root / other.family.files[0], _OPENING).encode())
@@ -125,10 +129,6 @@ def _doubt_unread_twins(root: Path, verdicts: list[Verdict]) -> None:
                 doubt = f"{other.family.shown} is laid out alike, but is not read."
                 verdict.readings[0].add_doubt(0.6, doubt)
                 break
-
-
-def _folder(verdict: Verdict) -> str:
-    return posixpath.dirname(verdict.family.files[0])
 
 
 def _drop_side_files(verdicts: list[Verdict]) -> None:
@@ -206,6 +206,19 @@ def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:
                 records.readings[0].add_doubt(0.6, doubt)
 
 
+def _drop_stray_labels(verdicts: list[Verdict]) -> None:
+    """Beside a real source, a doubtful sample or two with no prompt are someone's notes."""
+    strays = [
+        verdict
+        for verdict in verdicts
+        for reading in verdict.readings[:1]
+        if "text_log" in reading.entry and reading.doubts and verdict.rollouts < 3
+        if "content_prompt" not in reading.entry["fields"] and len(verdict.readings) == 1
+    ]
+    for verdict in strays if any(v.rollouts > 8 for v in verdicts) else ():
+        drop(verdict, verdict.readings[0], "too little in it recurs to be samples", is_copy=False)
+
+
 def _grades(entry: Entry, other: Entry) -> bool:
     """Whether a file holds a score and a judge's comment for each rollout of an unscored one."""
     ours, theirs = (reading.entry.get("fields", {}) for _, reading in (entry, other))
@@ -246,10 +259,10 @@ def _drop_rendered_views(verdicts: list[Verdict]) -> None:
     }
     for verdict in verdicts:
         original = structured.get(split_extension(verdict.family.template)[0])
-        if (
-            original
-            and not verdict.sample.records
-            and verdict.family.extension in (".html", ".htm", ".txt", ".md")
-        ):
+        is_page = verdict.family.extension in (".html", ".htm", ".txt", ".md")
+        # `train.log` need not repeat `train.jsonl`, but files stamped with one time go together.
+        is_console = verdict.family.extension == ".log" and _TIME.search(verdict.family.files[0])
+        is_doubted = any(reading.doubts for reading in verdict.readings)
+        if original and ((is_page and not verdict.sample.records) or (is_console and is_doubted)):
             verdict.readings, verdict.is_copy = [], True
             verdict.reason = f"rendered view of {posixpath.basename(original.shown)}"

@@ -196,6 +196,10 @@ def _choose_config(
     """The likeliest config. A tracker's comes after the files that are named as one."""
     by_path = {verdict.family.files[-1]: verdict for verdict in unread}
     ranks = {path: rank for path in by_path if (rank := _config_rank(path)) is not None}
+    # Many files of one name, which says nothing of settings, hold results.
+    ranks = {
+        p: rank for p, rank in ranks.items() if rank[0] < 3 or len(by_path[p].family.files) < 3
+    }
     for path, rank in ranks.items():
         if rank[0] < 2:
             by_path[path].reason = "settings too; only one config is shown"

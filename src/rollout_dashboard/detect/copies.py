@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from itertools import combinations
+from functools import lru_cache
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ _TEXTS_COMPARED = 8
 _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
 _SHORTEST_CONTAINED = 60
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
+_FILES_COMPARED, _LARGEST_COMPARED = 40, 8 << 20  # line by line
+
 Entry = tuple[Verdict, Reading]
 
 
@@ -111,6 +114,24 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
                 entries[first][1].add_doubt(0.6, doubt)
 
 
+def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:
+    """A file whose every line is in a longer one beside it was filtered from that."""
+
+    @lru_cache(maxsize=4)
+    def lines_of(file: str) -> set[str]:
+        return set(opening_of(root / file, _LARGEST_COMPARED).split("\n"))
+
+    files = {v: v.family.files[0] for v in verdicts if v.readings and len(v.family.files) == 1}
+    sizes = {verdict: size_of(root / file) for verdict, file in files.items()}
+    small = [verdict for verdict in files if sizes[verdict] < _LARGEST_COMPARED]
+    for part, whole in permutations(small[:_FILES_COMPARED], 2):
+        is_named_after = whole.family.stem in part.family.stem and part.folder == whole.folder
+        is_smaller = part.sample.keys == whole.sample.keys and sizes[part] < 0.9 * sizes[whole]
+        if is_named_after and is_smaller and lines_of(files[part]) <= lines_of(files[whole]):
+            for reading in part.readings:
+                drop(part, reading, f"repeats the rollouts of {files[whole]}", is_copy=True)
+
+
 def drop_printed_copies(entries: list[Entry]) -> None:
     """A log may print several files' samples, rewrapped and cut short."""
     logs = [entry for entry in entries if "text_log" in entry[1].entry and entry[0].readings]
@@ -163,8 +184,8 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
 
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
     """Worth a search through the other's bytes."""
-    is_comparable = copy[0].sample.is_whole or copy[0].sample.keys == original[0].sample.keys
-    return is_comparable and len(original[1].outputs) < rollouts_in(original)
+    is_twin = copy[0] is not original[0] and copy[0].sample.keys == original[0].sample.keys
+    return (copy[0].sample.is_whole or is_twin) and len(original[1].outputs) < rollouts_in(original)
 
 
 def _is_counterpart(copy: Entry, original: Entry) -> bool:

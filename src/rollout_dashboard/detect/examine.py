@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from .text_logs.separated import lacks_headings
 
 _MOST_FAMILIES = 600
 _FEW_PEERS = 24  # up to this many files named alike are all opened; of more, only a few
+_MOST_UNLIKE_PEERS = 200  # or up to this many, if the few differ in their fields
 _PROBED = 6
 _ROTATION = re.compile(r"\.\d{1,2}(?:\.gz)?$")
 _SETTINGS_FILES = re.compile(
@@ -57,6 +59,10 @@ class Verdict:
     @property
     def rollouts(self) -> int:
         return round(self.readings[0].rollouts * self.scale) if self.readings else 0
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.family.files[0])
 
     @property
     def is_episode(self) -> bool:
@@ -172,7 +178,9 @@ class Examiner:
                 f for f in self._peers(template) if not self._may_hold_rollouts(f, verdict.family)
             ]
             others = [self._verdict(peer) for peer in spread(members, _PROBED)]
-            if len(members) > _FEW_PEERS and not any(other.readings for other in others):
+            kinds = {frozenset(other.sample.keys) for other in others}
+            are_alike = len(kinds) < 3 or len(members) > _MOST_UNLIKE_PEERS
+            if len(members) > _FEW_PEERS and are_alike and not any(o.readings for o in others):
                 self._absorbed.update(members)
                 if verdict.family in self._absorbed:
                     return Verdict(

@@ -86,7 +86,7 @@ class _Joiner:
     def _match(self, verdict: Verdict, other: Verdict) -> tuple[dict[str, str], bool] | None:
         """How the records pair up, and whether the other file describes this source alone."""
         file, files = other.family.files[0], verdict.family.files
-        neighbours = [v for v in self._verdicts if v.readings and _folder(v) == _folder(other)]
+        neighbours = [v for v in self._verdicts if v.readings and v.folder == other.folder]
         if len(neighbours) > 1 and len(files) == 1:  # `a.jsonl` goes with `a_scores.jsonl`
             named = [v for v in neighbours if v.family.stem in other.family.stem]
             neighbours = sorted(named, key=lambda v: len(v.family.stem))[-1:]
@@ -160,12 +160,8 @@ def _add_to(entry: dict[str, Any], join: dict[str, str], found: dict[str, str]) 
     entry |= {"join": joins if len(joins) > 1 else join, "fields": found | fields}
 
 
-def _folder(verdict: Verdict) -> str:
-    return posixpath.dirname(verdict.family.files[0])
-
-
 def _is_above(other: Verdict, verdict: Verdict) -> bool:
-    return not _folder(other) or f"{_folder(verdict)}/".startswith(f"{_folder(other)}/")
+    return not other.folder or f"{verdict.folder}/".startswith(f"{other.folder}/")
 
 
 def _labels(verdict: Verdict, key: str) -> list[str]:

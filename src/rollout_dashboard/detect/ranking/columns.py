@@ -15,6 +15,7 @@ from ...renderer.dashboard_lib.core.values import join_tokens, to_number
 from ...renderer.dashboard_lib.formats.dialects import normalise
 from ..names import Role, names_a_model, phrase, role_at, vocabulary, words
 from .structures import (
+    are_rows_of_a_table,
     are_tokens,
     as_messages,
     gathered,
@@ -104,8 +105,10 @@ class Column:
         role = role_at(self.names[:split], self.names[split:])
         if self.phrase == "description" and self.is_prose and len(self.names) == 1:
             return Role.UNKNOWN  # of a task, or by a model of an image
-        is_by_a_model = role is Role.UNKNOWN and names_a_model(self.name) and self.is_prose
-        return Role.PREDICTION if is_by_a_model else role
+        if role is not Role.UNKNOWN or not names_a_model(self.name):
+            return role
+        is_a_short_answer = self.is_text and self.varies and not self.is_numeric
+        return Role.PREDICTION if self.is_prose or is_a_short_answer else role
 
     @cached_property
     def values(self) -> list[Any]:
@@ -283,7 +286,8 @@ class Columns:
 
     def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:
-            self._maps[path] = is_keyed_by_id(dict(islice(value.items(), 32)))
+            is_a_row = not path and are_rows_of_a_table(self.records)
+            self._maps[path] = not is_a_row and is_keyed_by_id(dict(islice(value.items(), 32)))
         return self._maps.get(path, False)
 
 

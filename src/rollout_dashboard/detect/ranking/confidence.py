@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from ...renderer.dashboard_lib.core.values import to_score
 from ..names import OUTPUT_ROLES, Role
@@ -80,6 +80,10 @@ def unmatched(best: Candidate) -> Iterator[str]:
     if sum(bool(_RATING.search(text)) for text in some) * 2 > len(some):
         for answer in islice(answers, 1):
             yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
+    if _starts_over(best):
+        yield f"{best.step.label} keeps starting again, so it may count repeats or turns."
+    if best.score.column and _is_stated(best):
+        yield f"Took {best.score.label} as the score, but it may be the model's own answer."
     for column in explanations(rows)[:1]:
         yield f"{column.dotted!r} may be the model's reasoning, or else the dataset's."
     if not best.score.fields and rows.text.shape is not Shape.PAIR:
@@ -93,6 +97,21 @@ def unmatched(best: Candidate) -> Iterator[str]:
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)
         if score := next((c for c in named if not holds_scores(c)), None):
             yield f"{score.dotted!r} holds values such as {score.texts[0][:30]!r}, not numbers."
+
+
+def _starts_over(best: Candidate) -> bool:
+    """Whether an `iteration` or a `round` goes back to its first value again and again."""
+    if not best.step.column or "step" in best.step.column.words or best.rows.is_rewarded:
+        return False
+    steps = list(zip(best.rows.files, best.step.values, strict=True))
+    return sum(a[0] == b[0] and a[1] != b[1] == steps[0][1] for a, b in pairwise(steps)) > 1
+
+
+def _is_stated(best: Candidate) -> bool:
+    """Whether the texts open with the score, as answers to a survey do with their `rating`."""
+    pairs = zip(best.rows.values(best.rows.text.column), best.score.values, strict=False)
+    stated = [str(text).lstrip().startswith(f"{score:g}") for text, score in pairs if score]
+    return len(set(best.score.values)) > 1 and sum(stated) > 0.8 * len(stated) > 4
 
 
 def _may_be_a_verdict(column: Column) -> bool:

@@ -81,6 +81,8 @@ def failure_rate(candidate: Candidate) -> float:
     convert = reader.converter(FilePath(), source, "sample")
     filled = [cell[0] for cell, value in rows.text.column.cells.items() if value not in (None, "")]
     level = rows.text.levels[-1] if rows.text.levels else ()
+    key = rows.text.column.path[len(level) : len(level) + 1]
+    level += key if level and key and type(key[0]) is str else ()  # only the items that have it
     results = [
         converted(convert, Record(_shortened(rows.columns.records[number], level), 0))
         for number in spread(list(dict.fromkeys(filled)), _RECORDS_TRIED)
@@ -133,12 +135,18 @@ def _beyond(path: Path, prefix: Path) -> Path:
 
 
 def _where_listed(candidate: Candidate, prefix: Path) -> dict[str, Any]:
-    """Leave out the items that have no list of samples, such as steps with metrics only."""
+    """Leave out the items that have no text or samples, such as steps with metrics only."""
     columns, text = candidate.rows.columns, candidate.rows.text
     path = text.column.path[: len(prefix) + 1]
     listed = [level[:-1] for level in text.levels if isinstance(path[-1], str)]
     items, lists = columns.get(prefix), columns.get(path)
-    if items and lists and path in listed and len(lists.cells) < len(items.cells):
+    usual = 1 if path in listed else 0.5  # a few items without a text are failed requests
+    if (
+        items
+        and lists
+        and isinstance(path[-1], str)
+        and len(lists.cells) < usual * len(items.cells)
+    ):
         return {"where": {spell(path[-1:]): {"not": None}}}
     return {}
 

@@ -51,7 +51,7 @@ def episode_reading(family: Family, sample: Sample) -> Reading | None:
             entry = {"format": "conversation_list", "records": "$", "fields": whole}
             return Reading(entry, [signal], len(set(sample.file_of)), is_episode=True)
         return _event_stream(family, sample, rows, key, signal, {})
-    key = _episode_key(rows)
+    key = _episode_key(rows) or _task_key(rows)
     turn = key and _turn_number(rows, key)
     if not key or not turn or not (fields := _turn_fields(rows, key)):
         return None
@@ -132,6 +132,13 @@ def _episode_key(rows: list[Row], *, any_name: bool = False) -> str | None:
             if len(labels) * 2 > len(rows) and len(set(labels)) <= len(labels) / 2:
                 counts[key] = len(set(labels))
     return max(counts, key=lambda key: counts[key], default=None)
+
+
+def _task_key(rows: list[Row]) -> str | None:
+    """Where rows say when an episode is `done`, its task may be all that names it."""
+    keys = {phrase(key): key for row in rows for key in row}
+    named = (keys[name] for name in ("task_id", "task", "problem_id") if name in keys)
+    return next(named, None) if "done" in keys else None
 
 
 def _episodes(rows: list[Row], key: str) -> list[Row]:

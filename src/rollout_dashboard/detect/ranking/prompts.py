@@ -25,6 +25,7 @@ from .texts import Shape, observations
 from .weights import Evidence, points
 
 _MOST_COMPARED = 6
+_EXPLANATIONS = ("explanation", "rationale", "justification", "reason")
 _PASSAGES = (
     "context",
     "passage",
@@ -40,6 +41,7 @@ _IN_TWO_PARTS = (
     ("instruction", "context"),
     *((passage, "question") for passage in _PASSAGES),
 )
+_SHARE = re.compile(r"-?[\d.]+ ?/ ?[\d.]+\W*$")  # `2.0 / 2.0 ✓`
 _ASKS = re.compile(
     r"[?？]|\A\W*(write|solve|find|compute|calculate|explain|describe|translate|summari[sz]e|given"
     r"|please|you are|create|generate|list|prove|answer)\b",
@@ -123,7 +125,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
             - (not is_plain) * 0.3
             + is_full * 0.1
         )
-    elif not column.is_prose:
+    elif not column.is_prose or all(_SHARE.match(text) for text in column.texts[:8]):
         return {}
     elif role is Role.OBSERVATION:
         evidence["prompt_named"] = 0.3 * evidence["prompt_first"]
@@ -224,7 +226,7 @@ def explanations(rows: Rows) -> list[Column]:
     output = rows.text.column
     if rows.text.shape is not Shape.COMPLETION or not (output.is_numeric or 0 < output.length < 12):
         return []
-    named = (c for c in rows.near if c.phrase in ("explanation", "rationale", "justification"))
+    named = (c for c in rows.near if c.phrase in _EXPLANATIONS)
     return [c for c in named if c.is_prose and c.varies and c.levels == rows.text.levels]
 
 

@@ -15,7 +15,7 @@ from ...renderer.dashboard_lib.core import fieldpath
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.files.containers import Container
 from ..families import Family
-from ..names import names_an_arm, vocabulary
+from ..names import names_a_model, names_an_arm, vocabulary
 from ..readings import LITTLE_EVIDENCE, Reading
 from ..sample import Sample
 from ..signals import THRESHOLD, Signal, path_signals
@@ -182,6 +182,8 @@ def _is_vouched_for(best: Candidate) -> bool:
     is_rewarded = best.score.evidence.get("score_named", 0) > 0.66
     if names_an_arm(best.rows.text.column.name) and best.prompt.evidence.get("prompt_named"):
         return True
+    if not best.rows.text.is_named and sum(names_a_model(c.name) for c in best.rows.near) > 1:
+        return False  # each model has a column of its own, and it holds no text
     return best.rows.text.is_named or is_rewarded or any(map(best.evidence["text"].get, features))
 
 

@@ -139,12 +139,13 @@ def _from_path(rows: Rows, family: Family) -> Iterator[Choice]:
     )
     is_one_problem = not (len(rows.cells) > len(records) and prompts_inside)
     is_by_problem = len(records) == len(by_file) and is_one_problem
-    if is_by_problem and not are_periodic(map(step_from_path, family.files[:50])):
+    is_periodic = are_periodic(map(step_from_path, family.files[:50]))
+    if is_by_problem and not is_periodic:
         return
     is_only_a_number = not family.stem and not re.search(r"(^|/)0\d[^/]*$", family.files[0])
     evidence: Evidence = {
         "step": 1,
-        "step_named": 0.3 * (is_only_a_number or is_by_problem) + 0.08,
+        "step_named": 0.3 * (is_only_a_number or is_periodic) + 0.08,
         "step_spaced": family.numbers_are_spaced,
         "step_rewarded": rows.is_rewarded,
     }
@@ -156,7 +157,8 @@ def are_periodic(numbers: Iterable[int | float | None]) -> bool:
     """Such as 100, 200, 400 and 800, or 101, 201, 301 and 350, which count no problems."""
     known = sorted({number for number in numbers if number})
     gaps = Counter(later - earlier for earlier, later in pairwise(known))
-    if len(known) < 4:
+    if len(known) < 3:
         return False
     gap, times = gaps.most_common(1)[0]
-    return all(number % 50 == 0 for number in known) or (gap >= 10 and times > 0.6 * gaps.total())
+    is_round = len(known) > 3 and all(number % 50 == 0 for number in known)
+    return is_round or (gap >= 10 and times > 0.6 * gaps.total())

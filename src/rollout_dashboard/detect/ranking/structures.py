@@ -146,6 +146,16 @@ def is_keyed_by_id(value: dict[Any, Any]) -> bool:
     return alike >= 0.75 * len(shapes) or (numbered and all(shapes))
 
 
+def are_rows_of_a_table(records: list[Any]) -> bool:
+    """Headings such as `GPT-4` and `Option A` look like ids, but every row has the same ones."""
+    rows = records[:8]
+    if len(rows) < 4 or not all(isinstance(row, dict) for row in rows):
+        return False
+    stems = {re.sub(r"\d+", "", str(key)) for key in rows[0]}
+    is_flat = not any(isinstance(cell, (dict, list)) for cell in rows[0].values())
+    return is_flat and len(stems) > 2 and all(row.keys() == rows[0].keys() for row in rows)
+
+
 def _is_data_frame(items: list[Any], shapes: list[frozenset[str]]) -> bool:
     """As pandas writes one by default: each column maps a row's number to its value."""
     are_rows = len(set(shapes)) == 1 and len(shapes[0]) > 1 and all(map(str.isdecimal, shapes[0]))

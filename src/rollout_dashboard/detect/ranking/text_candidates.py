@@ -18,6 +18,7 @@ from ..names import (
     OUTPUT_ROLES,
     Role,
     describes_its_head,
+    names_a_model,
     names_an_arm,
     phrase,
     vocabulary,
@@ -32,6 +33,7 @@ _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
+_SPEAKERS = vocabulary("agent speaker player debater")
 _ENDS_AN_EPISODE = vocabulary("done terminated")  # as in Gym
 _MODEL_MARKERS = re.compile(r"</think>|</answer>|</reasoning>|\\boxed\{|<\|\w*(end|eot)\w*\|>|</s>")
 _MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
@@ -56,17 +58,19 @@ def text_candidates(columns: Columns) -> list[Text]:
     longest = max((text.column.length for text in found), default=0)
     for text in found:
         text.evidence |= _name_evidence(text) | _value_evidence(columns, text, longest)
-    found = sorted(found, key=lambda text: -points(text.evidence))[:_MOST_COLUMNS]
+    found.sort(key=lambda text: -points(text.evidence))
+    found, others = found[:_MOST_COLUMNS], found[_MOST_COLUMNS:]
     for text in found:
         compare_with_others(columns, text, found)
-    found += pairs(columns)
+    found += pairs(columns) + [text for text in others if names_a_model(text.column.name)]
     return sorted(found, key=lambda text: -points(text.evidence))
 
 
 def _is_rare_key(columns: Columns, column: Column) -> bool:
     """Whether few of a list's items have it, as when each item is keyed by a tool's name."""
     items = columns.get(column.levels[-1]) if column.levels else None
-    return items is not None and len(column.cells) < 0.1 * len(items.cells)
+    is_rare = items is not None and len(column.cells) < 0.1 * len(items.cells)
+    return is_rare and not (column.role is Role.RESPONSE and column.is_prose)
 
 
 def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
@@ -164,12 +168,14 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     is_scored_whole = any(c.phrase in OUTCOMES for c in columns.beside(column.levels[:-1]))
     per_turn = [c for c in columns.beside(column.levels) if c.levels == column.levels]
     is_acted = column.phrase in _ACTIONS or any(c.phrase in _ENDS_AN_EPISODE for c in per_turn)
-    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted)
+    has_prompts = any(c.role is Role.PROMPT and c.is_text for c in per_turn)
+    is_spoken = not has_prompts and any(c.phrase in _SPEAKERS and c.varies for c in per_turn)
+    is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted or is_spoken)
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     return {
         "turns": 1.7 if is_whole_run else 1,
         "turns_named": name in _TURN_LISTS or is_episode,
-        "text_own_prompt": any(c.role is Role.PROMPT and c.is_text for c in per_turn),
+        "text_own_prompt": has_prompts,
         "turns_observed": observations(columns, column) is not None,
     }
 

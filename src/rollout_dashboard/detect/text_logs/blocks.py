@@ -127,6 +127,10 @@ class Blocks:
 
     def _ends(self, labels: list[Usage], *, is_open: bool, skips_empty: bool) -> list[str]:
         ends = end_markers(self._log, self._bodies(labels), is_open=is_open)
+        if not labels and self._start and self._start.kind in (Kind.BANNER, Kind.HEADER):
+            # A script closes a text once. A rule that recurs within it is the model's.
+            most = 3 * len(self._places)
+            ends = [end for end in ends if len(self._log.places.get(end, ())) <= most]
         if skips_empty:
             bodies = [(block, block.start) for block in self._stretches.empty]
             ends += end_markers(self._log, bodies, is_open=True)

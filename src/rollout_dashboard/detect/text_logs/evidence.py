@@ -140,8 +140,20 @@ def compare(trials: list[Trial]) -> None:
             and (other.is_unmistakable or len(trial.records) <= FEW_SAMPLES)
             for other in ruled
         )
+        trial.features["it cuts up the one text that a banner opens in each file"] = (
+            not trial.is_named
+            and not _is_one_text_a_file(trial)
+            and any(map(_is_one_text_a_file, trials))
+        )
         trial.features["it keeps as many fields as any split"] = len(trial.names) / widest
     trials.sort(key=lambda trial: (trial.is_weak, -round(trial.score, 2)))
+
+
+def _is_one_text_a_file(trial: Trial) -> bool:
+    """As where GPT-2's scripts write `=== SAMPLE 1 ===` and a text at each step."""
+    start, files = trial.candidate.start, len(set(trial.file_of))
+    is_banner = start is not None and start.kind is Kind.BANNER and start.name.lower() == "sample"
+    return is_banner and trial.opens_its_files and len(trial.records) == files > 2
 
 
 def _has_prompts_only(trial: Trial) -> bool:

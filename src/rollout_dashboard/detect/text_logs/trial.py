@@ -36,6 +36,7 @@ WEIGHTS = {
     "the model's text comes before its prompt": -1.5,
     "its start also matches lines of other kinds": -5,
     "its labels are in few of the texts that rules set apart": -8,
+    "it cuts up the one text that a banner opens in each file": -8,
     "a counter in the log numbers its siblings": 3,
     "its last score has no text under it": -2,
     "labels are left above the first sample": -2.5,

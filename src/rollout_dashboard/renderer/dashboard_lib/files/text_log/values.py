@@ -28,6 +28,7 @@ _WRAPPED = re.compile(
 _STRING = re.compile(r"""('[^'\\\n]*(?:\\.[^'\\\n]*)*'?|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?)""")
 _BRACKET_OR_STRING = re.compile(rf"[][{{}}()]|{_STRING.pattern}")
 _WORD_THEN_PAIRS = re.compile(rf"[^\s,=(]{{1,40}}(?=,? {_KEY}=\S)")
+_OUT_OF = re.compile(rf" / {_NUMERAL}\W*")
 _VERDICT = re.compile(VERDICT)
 _FAILED = re.compile("(?i)[✗✘❌]|fail|incorrect|wrong")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
@@ -90,6 +91,8 @@ def line_fields(name: str, line: str) -> dict[str, Any]:
         rest = line[first.end() :]
         if not rest:
             return {name: scalar(line)}
+        if _OUT_OF.fullmatch(rest) and "reward" in name.lower():
+            return {name: scalar(first[1])}  # what is trained on, not its share of the most
         if re.search("[:=]", rest) and (more := pairs(rest)):
             return {name: scalar(first[1])} | {k: v for k, v in more.items() if k != name}
     elif re.match(rf"{_KEY}(?:=\S|: {NUMBER})", line) and len(more := pairs(line)) > 1:
