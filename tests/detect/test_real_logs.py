@@ -116,3 +116,17 @@ def test_a_reward_printed_with_its_maximum_is_not_divided_by_it(run):
     ]
     found = [(asked(r), r.score) for r in logged(run, lines)]
     assert found == [(None, n % 3 + 0.2) for n in range(12)]
+
+
+def test_a_corpus_with_a_stray_label_does_not_displace_the_one_sample(run):
+    parts = (f"{story(100 * n)}\nTo bring false generations:\n{prose(n)}\n" for n in range(2))
+    files = {"input.txt": "".join(parts), "completions.txt": story(900)}
+    assert list(map(said, rollouts(write_files(run, files)))) == [story(900)]
+
+
+def test_labels_that_a_model_wrote_in_a_few_chats_do_not_split_the_log(run):
+    def chat(n):
+        reply = f"{prose(n)}\nQuestion: {ask(90 + n)}\nResponse: {prose(60 + n)}" * (n % 10 == 3)
+        return f"<|im_start|>user\n{ask(n)}<|im_end|>\n<|im_start|>assistant\n{reply or prose(n)}"
+
+    assert [asked(r) for r in logged(run, list(map(chat, range(40))))] == list(map(ask, range(40)))

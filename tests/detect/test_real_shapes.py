@@ -17,6 +17,7 @@ from detect.runs import (
     say,
     write_files,
 )
+from detect.test_thin_evidence import prose
 from rollout_dashboard.detect.detector import detect
 from rollout_dashboard.renderer.dashboard_lib.manifest import parse_source
 
@@ -484,3 +485,58 @@ def test_a_surveys_rating_and_its_repeats_are_doubted_as_score_and_step(run):
 def test_many_numbered_results_are_not_earlier_copies_of_a_config(run):
     files = {f"game_{n}.json": {"winner": "good", "rounds": n, "seed": n} for n in range(5)}
     assert "no field holds" in ignored(write_files(run, files))["game_*.json"]
+
+
+def test_prompts_are_found_in_files_named_for_each_reply(run):
+    files = {}
+    for n in range(8):
+        name = f"{n * 7919:x}-request"
+        files[f"outputs/{name}.txt"] = f"<think>{essay(n)}</think>"
+        files[f"prompts/{name}.txt"] = ask(n)
+        files[f"metadata/{name}.json"] = {"success": True, "latency": n / 3}
+    found = {(asked(r), r.score) for r in rollouts(write_files(run, files))}
+    assert found == {(ask(n), None) for n in range(8)}
+
+
+def test_unread_prompts_beside_bare_replies_raise_a_doubt(run):
+    files = {"out.jsonl": [{"response": essay(n)} for n in NUMBERS], "prompts.txt": ask(0)}
+    [source] = sources(run, files)
+    assert source["doubts"] == ["It has no prompts, but prompts.txt may hold them."]
+
+
+def test_a_list_of_a_users_messages_is_the_prompt(run):
+    table = [{"usrmsgs": repr([ask(n)]), "response": essay(n)} for n in NUMBERS]
+    assert list(map(asked, rollouts(write_files(run, {"a.csv": table})))) == list(map(ask, NUMBERS))
+
+
+def test_a_long_csv_without_headings_whose_first_row_has_equal_cells(run):
+    lines = (f'{ask(n)},"{prose(n)}\n{prose(7 * n)}\n#### {n}",{n}.0,{n}.0\n' for n in range(3000))
+    found = rollouts(write_files(run, {"predictions.csv": "".join(lines)}))
+    assert list(map(asked, found)) == list(map(ask, range(3000)))
+
+
+def test_many_languages_side_by_side_are_a_source_each(run):
+    codes = ["".join(pair) for pair in product("bcdfg", "xyz")]
+    table = [
+        {f"Question_{code}": f"{code}: {ask(n)}" for code in codes}
+        | {f"Output_{code}": f"{code}: {essay(n)}" for code in codes}
+        for n in NUMBERS
+    ]
+    found = [source["fields"] for source in sources(run, {"trivia.json": table})]
+    assert [(f["content_prompt"], f["content_completion"]) for f in found] == [
+        (f"Question_{code}", f"Output_{code}") for code in codes
+    ]
+
+
+def test_a_table_of_losses_gives_no_scores_to_as_many_samples(run):
+    summary = [{"setup": f"s{n}", "accuracy": n / 13, "val_loss": 2 - n / 13} for n in NUMBERS]
+    found = rollouts(write_files(run, {"out.jsonl": rows(lambda n: {}), "results.csv": summary}))
+    assert [rollout.score for rollout in found] == [None] * 12
+
+
+def test_a_trackers_console_is_left_alone_though_its_log_is_gone(run):
+    printed = "".join(f"Prompt: {ask(n)}\nResponse: {say(n, 5)}\n" for n in range(40))
+    folder = "wandb/run-20260101_120000-abc/files"
+    files = {f"{folder}/output.log": printed, f"{folder}/wandb-metadata.json": {"os": "Linux"}}
+    assert len(rollouts(write_files(run, files), depth=5)) == 40
+    assert len(rollouts(write_files(run, {"out.jsonl": rows(lambda n: {})}), depth=5)) == 12

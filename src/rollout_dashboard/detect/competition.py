@@ -47,8 +47,8 @@ def settle(root: Path, verdicts: list[Verdict]) -> None:
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
     _drop_reports(verdicts)
-    _drop_lone_texts(root, verdicts)
     _drop_stray_labels(verdicts)
+    _drop_lone_texts(root, verdicts)
     _doubt_unread_twins(root, verdicts)
     readings = [reading for verdict in verdicts for reading in verdict.readings]
     unnamed = [r for r in readings if r.outputs and r.signals[0].points < THRESHOLD - 1]
@@ -207,16 +207,15 @@ def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:
 
 
 def _drop_stray_labels(verdicts: list[Verdict]) -> None:
-    """Beside a real source, a doubtful sample or two with no prompt are someone's notes."""
-    strays = [
-        verdict
-        for verdict in verdicts
-        for reading in verdict.readings[:1]
-        if "text_log" in reading.entry and reading.doubts and verdict.rollouts < 3
-        if "content_prompt" not in reading.entry["fields"] and len(verdict.readings) == 1
-    ]
-    for verdict in strays if any(v.rollouts > 8 for v in verdicts) else ():
-        drop(verdict, verdict.readings[0], "too little in it recurs to be samples", is_copy=False)
+    """Beside a real source, doubtful samples with no prompt are lines of notes or of a corpus."""
+    sources = [verdict for verdict in verdicts if verdict.readings]
+    for verdict in (v for v in sources if len(v.readings) == 1):
+        reading = verdict.readings[0]
+        is_bare = "text_log" in reading.entry and "content_prompt" not in reading.entry["fields"]
+        is_corpus = phrase(verdict.family.stem) in ("input", "corpus") and len(sources) > 1
+        is_few = verdict.rollouts < 3 and any(v.rollouts > 8 for v in sources)
+        if is_bare and reading.doubts and (is_few or is_corpus):
+            drop(verdict, reading, "too little in it recurs to be samples", is_copy=False)
 
 
 def _grades(entry: Entry, other: Entry) -> bool:

@@ -12,6 +12,7 @@ from ..renderer.dashboard_lib.core.values import step_from_path
 from .copies import FileSearch, telling
 from .examine import Verdict
 from .families import names_a_step
+from .names import words
 from .ranking.score_names import name_sureness
 from .ranking.steps import are_periodic
 from .readings import Reading
@@ -21,11 +22,14 @@ _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
 
 
 def cross_check(root: Path, verdicts: list[Verdict]) -> None:
-    """Add a doubt wherever steps or scores seem to be missed, or texts to be read twice."""
+    """Add a doubt wherever prompts, steps or scores seem missed, or texts read twice."""
     inferred = [verdict for verdict in verdicts if verdict.readings and not verdict.framework]
+    unread = (v for v in verdicts if not v.readings and not v.is_copy)
+    prompt_files = next(filter(_may_hold_prompts, unread), None)
     for verdict in inferred:
         for reading in verdict.readings:
             _doubt_missing_steps(verdict, reading)
+            _doubt_missing_prompts(reading, prompt_files)
     for judge in verdicts:
         for reading in judge.grades.readings if judge.grades else ():
             if "score" not in _fields(reading):
@@ -47,6 +51,21 @@ def _doubt_missing_steps(verdict: Verdict, reading: Reading) -> None:
     named = {step_from_path(file) for file in files if names_a_step(file)}
     if len(named) > 1 or are_periodic(map(step_from_path, verdict.family.files[:50])):
         reading.add_doubt(0.6, "Nothing was taken as the step, but it may be in the files' names.")
+
+
+def _may_hold_prompts(unread: Verdict) -> bool:
+    is_named = bool({"prompt", "question"}.intersection(words(unread.family.template)))
+    return is_named and not unread.reason.startswith("holds the ")
+
+
+def _doubt_missing_prompts(reading: Reading, files: Verdict | None) -> None:
+    is_bare = reading.entry["format"] in ("raw_text", "prompt_completion")
+    if (
+        files
+        and is_bare
+        and not _fields(reading).keys() & {"content_prompt", "content_turn_prompts"}
+    ):
+        reading.add_doubt(0.6, f"It has no prompts, but {files.family.shown} may hold them.")
 
 
 def _share_scores(verdicts: list[Verdict]) -> None:

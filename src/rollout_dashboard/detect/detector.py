@@ -20,7 +20,7 @@ from .examine import Examiner, Verdict
 from .families import Family, group_files
 from .ignored import list_ignored, tfevents_patterns
 from .joins import add_joins
-from .joins_by_name import join_scores_by_name
+from .joins_by_name import join_by_name
 from .layouts.base import Finding
 from .plain_files import read_plain_files
 from .ranking.splits import is_held_out_path
@@ -74,7 +74,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
                 verdict.reason = f"only {path.name} was asked for"
     settle(root, verdicts)
     add_joins(root, verdicts)
-    join_scores_by_name(root, verdicts)
+    join_by_name(root, verdicts)
     mark_repeats(root, verdicts)
     cross_check(root, verdicts)
     divide_by_split(root, verdicts)

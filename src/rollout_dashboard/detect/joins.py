@@ -61,7 +61,7 @@ class _Joiner:
         if not found.keys() - {"reference"}:
             return
         for entry in reading.entry, *reading.alternatives:
-            _add_to(entry, join, found)
+            add_join(entry, join, found)
         what = " and ".join(name.removeprefix("content_") + "s" for name in found)
         file = join.get("beside") or join["file"]
         by_line = ", matched line by line" * (join.get("on") == "$line")
@@ -139,7 +139,8 @@ def _offered(columns: Columns, stem: str) -> dict[str, str]:
     if "content_prompt" in found and (reference := next(filter(_is_answer, flat), None)):
         found["reference"] = reference.spelled
     scores = [column for column in flat if name_sureness(column) > 0 and holds_scores(column)]
-    if scores and "metric" not in words(stem):  # a row of metrics describes a whole step
+    is_summary = "metric" in words(stem) or any("loss" in column.words for column in flat)
+    if scores and not is_summary:  # such a row describes a whole step or model
         found["score"] = max(scores, key=name_sureness).spelled
     return found
 
@@ -150,9 +151,10 @@ def _is_answer(column: Column) -> bool:
     )
 
 
-def _add_to(entry: dict[str, Any], join: dict[str, str], found: dict[str, str]) -> None:
+def add_join(entry: dict[str, Any], join: dict[str, str], found: dict[str, str]) -> None:
+    """Give an entry one more join, and the fields that it supplies."""
     fields = entry["fields"]
-    if "content_prompt" in found and entry["format"] == "raw_text":
+    if "content_prompt" in found and entry["format"] == "raw_text" and fields["content"] != "$":
         entry["format"] = "prompt_completion"
         fields["content_completion"] = fields.pop("content")
     earlier = entry.get("join", [])

@@ -208,7 +208,8 @@ def head_roles(name: str) -> set[Role]:
 
 def names_a_model(name: str) -> bool:
     """Whether a name is only a model's, such as `llama3_8b` or `GPT-4o mini`."""
-    first = ("".join(words(name)[:count]) for count in (1, 2))  # `ChatGPT` is two words
+    own = words(name.rpartition("/")[2].removeprefix("meta-"))  # without its maker
+    first = ("".join(own[:count]) for count in (1, 2))  # `ChatGPT` is two words
     return role_of(name) is Role.UNKNOWN and bool(_MODEL_FAMILIES.intersection(first))
 
 

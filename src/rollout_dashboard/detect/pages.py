@@ -29,7 +29,7 @@ from .text_logs.authorship import BY_THE_SCRIPT
 from .text_logs.excerpts import excerpts_of
 from .text_logs.fields import readings_of, sample_of
 from .text_logs.prose import prose_share
-from .text_logs.separated import separated_candidate
+from .text_logs.separated import separated_candidate, with_whole_rows
 from .text_logs.trial import read_excerpts
 
 WEAK_SPLIT = Signal(1, "texts recur in it, under no label that names them")
@@ -120,6 +120,7 @@ def row_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
     if candidate is None:
         return sample, []
     usable = [excerpt for excerpt in excerpts if excerpt.is_head or candidate.entry["start"]]
+    usable = usable if candidate.entry["start"] else list(map(with_whole_rows, usable))
     rows = sample_of(read_excerpts(usable, candidate))
     readings = infer(family, rows)
     for reading in readings:

@@ -15,6 +15,11 @@ from ...renderer.dashboard_lib.files.tree import Tree, join
 from .base import Finding
 
 _OWN_RECORDS = "the tracker's own records"
+# `files/` also keeps whatever the script saved there, which may be rollouts.
+_WANDB_CLUTTER = [
+    *("logs/", "tmp/", "files/code/", "files/requirements.txt", "files/output.log"),
+    *("files/wandb-metadata.json", "files/wandb-summary.json"),
+]
 
 
 def recognise(tree: Tree, directory: str) -> Finding | None:
@@ -24,15 +29,14 @@ def recognise(tree: Tree, directory: str) -> Finding | None:
     for name in names:
         log = join(directory, name)
         if name.startswith("run-") and name.endswith(".wandb"):
-            # `files/` keeps whatever the script saved there, which may be rollouts.
-            clutter = ["logs/", "tmp/", "files/code/", "files/requirements.txt"]
-            clutter += ["files/wandb-metadata.json", "files/wandb-summary.json", "files/output.log"]
-            ignored = _present(tree, place, clutter)
+            ignored = _present(tree, place, _WANDB_CLUTTER)
             claimed = [join(place, p) for p in ("*.wandb*", "files/media", "files/config.yaml")]
             return Finding("Weights & Biases", [], claimed, ignored, metrics=log, config=log)
         if name.startswith("run-") and name.endswith(".swanlab"):
             config = join(directory, "files/config.yaml")
             return Finding("SwanLab", claimed=[place], metrics=log, config=config)
+    if "files" in names and tree.glob([join(place, "files/wandb-metadata.json")]):
+        return Finding("Weights & Biases", ignored=_present(tree, place, _WANDB_CLUTTER))  # no log
     if {"meta.yaml", "metrics"} <= names and not names.isdisjoint(("params", "tags")):
         claimed = [join(place, name) for name in ("metrics", "params", "tags", "meta.yaml")]
         claimed += map(glob.escape, mlflow_tables(tree, directory))

@@ -13,7 +13,7 @@ from .scores import holds_scores
 from .texts import REWRITTEN, Shape, Text
 from .weights import points
 
-_MOST_ARMS, _MOST_MODELS = 8, 32
+_MOST_ARMS, _MOST_NAMED_ARMS = 8, 32
 _ARM_NAMES = ARM_WORDS | {"a", "b", "without"}
 _VERSIONS_OF_ONE_TEXT = vocabulary(
     "raw full clean cleaned text str decoded with without formatted processed postprocessed only"
@@ -26,7 +26,7 @@ def arms_of(best: Candidate, texts: list[Text]) -> list[Text]:
     """The best reading's text and its peers, such as `response_a` and `response_b`."""
     ours = best.rows.text
     arms = [text for text in texts if text is ours or _is_peer(best, text)]
-    most = _MOST_MODELS if all(names_a_model(arm.column.name) for arm in arms) else _MOST_ARMS
+    most = _MOST_NAMED_ARMS if all(arm.is_named for arm in arms) else _MOST_ARMS
     is_several = len(arms) <= most and ours.shape is not Shape.PAIR
     return sorted(arms, key=lambda text: text.column.place) if is_several else [ours]
 

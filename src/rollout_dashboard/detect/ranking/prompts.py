@@ -20,7 +20,7 @@ from ..names import (
 )
 from .choices import Choice, Rows, all_items, shortlist, spec_of
 from .columns import Column
-from .structures import are_prompts
+from .structures import are_prompts, is_sentence
 from .texts import Shape, observations
 from .weights import Evidence, points
 
@@ -106,6 +106,8 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
             return {}
         is_other = role in (Role.JUDGEMENT, Role.REFERENCE)
         return evidence | {"prompt_messages": 1, "prompt_prose": 1, "prompt_other": 2 * is_other}
+    if output and not output.levels and _lists_questions(column):
+        return evidence | {"prompt_prose": 1, "prompt_asks": 1}
     if not column.is_text or not column.values or column.is_numeric:
         return {}
     if role is Role.PROMPT:
@@ -136,9 +138,19 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
     return evidence | {"prompt_prose": column.is_prose, "prompt_asks": asking * 2 > len(some)}
 
 
+def _lists_questions(column: Column) -> bool:
+    """Such as a user's messages, without roles."""
+    lists = [value for value in column.values[:12] if type(value) is list and value]
+    asking = sum(is_sentence(items[0]) and bool(_ASKS.search(items[0][:400])) for items in lists)
+    is_plain = column.role in (Role.UNKNOWN, Role.GENERIC, Role.PROMPT)
+    return is_plain and asking > 0.6 * len(column.values[:12]) > 1
+
+
 def prompt_spec(prompt: Column) -> Any:
     """Where the prompt is. A dataset's conversation is taken without its final answer."""
     said = prompt.conversations
+    if not said and _lists_questions(prompt):
+        return (*prompt.path, Wild.ALL)
     is_answered = bool(said) and all(len(m) > 1 and is_policy(m[-1]) for m in said)
     is_prefill = prompt.role is Role.PROMPT
     return (*prompt.path, Wild.ALL_BUT_LAST) if is_answered and not is_prefill else spec_of(prompt)

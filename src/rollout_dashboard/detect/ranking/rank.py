@@ -102,7 +102,10 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
         reading = _reading(family, sample, _ranked([rows], family, qualifier))
         reading.name = _arm_name(text, arms, qualifier)
         if not are_plainly_arms(arms):
-            listed = " and ".join(repr(arm.column.dotted) for arm in arms)
+            names = [repr(arm.column.dotted) for arm in arms]
+            listed = " and ".join(
+                names if len(names) < 5 else [*names[:2], f"{len(arms) - 2} more"]
+            )
             reading.add_doubt(0.6, f"Took {listed} as different models' answers.")
         readings += _named_parts(reading, sample)
     return readings

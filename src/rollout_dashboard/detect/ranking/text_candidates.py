@@ -18,7 +18,6 @@ from ..names import (
     OUTPUT_ROLES,
     Role,
     describes_its_head,
-    names_a_model,
     names_an_arm,
     phrase,
     vocabulary,
@@ -62,7 +61,7 @@ def text_candidates(columns: Columns) -> list[Text]:
     found, others = found[:_MOST_COLUMNS], found[_MOST_COLUMNS:]
     for text in found:
         compare_with_others(columns, text, found)
-    found += pairs(columns) + [text for text in others if names_a_model(text.column.name)]
+    found += pairs(columns) + [text for text in others if text.column.role in OUTPUT_ROLES]
     return sorted(found, key=lambda text: -points(text.evidence))
 
 

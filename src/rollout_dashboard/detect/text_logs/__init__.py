@@ -109,7 +109,11 @@ def _ranked(log: Log) -> list[Trial]:
     is_sure = best is not None and (best.is_named or best.is_unmistakable)
     if best and best.holds_transcripts:  # sure only if a label marks where each begins
         is_sure = best.output != "text"
-    if not is_sure and (chat := chat_candidate(log)) and (chats := _tried(log, [chat])):
+    chat = chat_candidate(log)
+    outputs = [mark for mark in best.candidate.labels if mark.name == best.output] if best else []
+    if chat and outputs and chat.blocks > 3 * len(log.places[outputs[0].shape]):
+        is_sure = False  # the labels are in few of the conversations, so a model wrote them
+    if not is_sure and chat and (chats := _tried(log, [chat])):
         return chats
     if not best and (sequences := sequence_candidate(log)):
         ranked = _tried(log, [sequences]) or ranked

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
+from .chats import chat_candidate
 from .ends import is_metrics_line
 from .excerpts import Log
 from .marks import SCORE_PAIR, Kind, Mark, marks_of, shape_of
@@ -39,6 +40,9 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         doubts.append(
             f"Each sample has several kinds of {name!r} line, and may be several samples."
         )
+    chats = None if trial.holds_transcripts else chat_candidate(log)
+    if chats and chats.blocks > 2 * len(trial.candidate.places):
+        doubts.append("The log has far more conversations in a chat template than samples.")
     if file := _file_without_samples(log, trial):
         doubts.append(f"{file} holds prose, but no sample was found in it.")
     if trial.candidate.orphans and not trial.is_named:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...renderer.dashboard_lib.core.values import to_number
 from ...renderer.dashboard_lib.files.text_log.cleaning import cleaned, decoded
 from ...renderer.dashboard_lib.files.text_log.tables import (
@@ -36,6 +38,14 @@ def separated_candidate(head: Excerpt, *, is_table: bool) -> Candidate | None:
     return None
 
 
+def with_whole_rows(excerpt: Excerpt) -> Excerpt:
+    """Without a last row that was cut inside a quoted cell."""
+    lines, quotes = excerpt.data.split(b"\n"), excerpt.data.count(b'"')
+    while not excerpt.is_tail and quotes % 2:
+        quotes -= lines.pop().count(b'"')
+    return replace(excerpt, data=b"\n".join(lines))
+
+
 def lacks_headings(table: Sample) -> bool:
     """Whether a CSV's first row, which was taken for its headings, is like the others."""
     first = list(table.records[0]) if table.records else []
@@ -53,7 +63,7 @@ def lacks_headings(table: Sample) -> bool:
 
 def _numbers_agree(first: list[str], columns: list[list[str]]) -> bool:
     return all(
-        to_number(cell) is not None
+        to_number(cell.partition("_")[0]) is not None  # an equal heading was given a number
         for cell, column in zip(first, columns, strict=True)
         if all(to_number(value) is not None for value in column)
     )
