@@ -130,3 +130,14 @@ def test_labels_that_a_model_wrote_in_a_few_chats_do_not_split_the_log(run):
         return f"<|im_start|>user\n{ask(n)}<|im_end|>\n<|im_start|>assistant\n{reply or prose(n)}"
 
     assert [asked(r) for r in logged(run, list(map(chat, range(40))))] == list(map(ask, range(40)))
+
+
+def test_a_log_that_begins_within_a_sample_keeps_each_prompt_with_its_reply(run):
+    lines = [
+        line
+        for n in range(12)
+        for line in (f"{'-' * 20} Question:\n{ask(n)}", f"Answer:\n{n}", f"Response:\n{prose(n)}")
+    ]
+    found = [(asked(r), said(r)) for r in logged(run, lines[2:])]
+    assert found == [(ask(n), prose(n)) for n in range(1, 12)]
+    assert doubts(run) == ["Some labels stand above the first sample, so it may be cut off."]

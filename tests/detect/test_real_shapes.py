@@ -540,3 +540,37 @@ def test_a_trackers_console_is_left_alone_though_its_log_is_gone(run):
     files = {f"{folder}/output.log": printed, f"{folder}/wandb-metadata.json": {"os": "Linux"}}
     assert len(rollouts(write_files(run, files), depth=5)) == 40
     assert len(rollouts(write_files(run, {"out.jsonl": rows(lambda n: {})}), depth=5)) == 12
+
+
+def test_a_backup_does_not_stand_in_for_its_file(run):
+    write_files(run, {"easy.jsonl": rows(lambda n: {})})
+    [source] = sources(run, {"easy.jsonl.back": (run / "easy.jsonl").read_text()})
+    assert source["file"] == "easy.jsonl"
+
+
+def test_a_trackers_table_that_was_logged_twice_raises_a_doubt(run):
+    def table(step):
+        data = [[step, ask(n), essay(n), n % 2] for n in range(60)]
+        return {"columns": ["step", "prompt", "completion", "reward"], "data": data}
+
+    name = "files/media/table/completions_{}_0123456789abcdef0123.table.json"
+    [source] = sources(run, {name.format(step): table(step) for step in (20, 25)})
+    assert source["doubts"] == [
+        f"{name.format(25)} has the texts of {name.format(20)}, and both are counted."
+    ]
+
+
+def test_each_models_file_is_read_though_only_some_name_their_model(run):
+    def answers(first, **more):
+        return [{"question_id": n, "text": essay(first + n) * 3, **more} for n in NUMBERS]
+
+    files = {"alder.jsonl": answers(0, model_id="alder"), "birch.jsonl": answers(20)}
+    assert [source["file"] for source in sources(run, files)] == list(files)
+
+
+def test_a_file_copied_into_each_steps_folder_raises_a_doubt(run):
+    baseline = [{"prompt": ask(n), "response": essay(n)} for n in range(60)]
+    [source] = sources(run, {f"step-{step}/base.jsonl": baseline for step in (100, 200)})
+    assert source["doubts"] == [
+        "step-200/base.jsonl has the texts of step-100/base.jsonl, and both are counted."
+    ]

@@ -68,16 +68,18 @@ def accept_near_misses(verdicts: list[Verdict]) -> None:
 
 
 def _accept_twins(verdicts: list[Verdict]) -> None:
-    """A file with a source's fields, in its folder, is not lost for a point such as length."""
+    """A file laid out like a source beside it is not lost for a point such as length."""
     sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
     for verdict in (v for v in verdicts if len(v.sample.keys) > 1):
-        near_misses = [reading for reading in verdict.rejected if reading.is_near_miss]
-        if near_misses and any(
-            source.folder == verdict.folder and source.sample.keys == verdict.sample.keys
-            for source in sources
-        ):
-            near_misses[0].add_doubt(0.6, LITTLE_EVIDENCE)
-            verdict.readings, verdict.rejected = near_misses[:1], []
+        for reading in [reading for reading in verdict.rejected if reading.is_near_miss][:1]:
+            if any(
+                source.sample.keys == verdict.sample.keys
+                or source.readings[0].entry == reading.entry
+                for source in sources
+                if source.folder == verdict.folder
+            ):
+                reading.add_doubt(0.6, LITTLE_EVIDENCE)
+                verdict.readings, verdict.rejected = [reading], []
 
 
 def _drop_companions(verdicts: list[Verdict]) -> None:

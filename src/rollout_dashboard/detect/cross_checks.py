@@ -16,6 +16,7 @@ from .names import words
 from .ranking.score_names import name_sureness
 from .ranking.steps import are_periodic
 from .readings import Reading
+from .repeats import equal_files_doubt
 from .sample import spread
 
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
@@ -27,6 +28,9 @@ def cross_check(root: Path, verdicts: list[Verdict]) -> None:
     unread = (v for v in verdicts if not v.readings and not v.is_copy)
     prompt_files = next(filter(_may_hold_prompts, unread), None)
     for verdict in inferred:
+        files = [] if verdict.is_one_rollout_a_file else verdict.family.files
+        if doubt := equal_files_doubt(root, files):
+            verdict.readings[0].add_doubt(0.6, doubt)
         for reading in verdict.readings:
             _doubt_missing_steps(verdict, reading)
             _doubt_missing_prompts(reading, prompt_files)

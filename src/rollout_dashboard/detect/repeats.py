@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from itertools import islice, pairwise
 from pathlib import Path
@@ -11,10 +12,11 @@ from ..renderer.dashboard_lib.formats.table import records_of
 from ..renderer.dashboard_lib.manifest import parse_source
 from .examine import Verdict
 from .readings import Reading
-from .sample import opening_of, passages_in
+from .sample import opening_of, passages_in, size_of
 
 _BYTES_SEARCHED, _BYTES_A_FILE = 24 << 20, 8 << 20
 _MOST_RECORDS = 10_000
+_FILES_COMPARED, _OPENING = 20, 64 << 10
 
 
 def mark_repeats(root: Path, verdicts: list[Verdict]) -> None:
@@ -28,6 +30,20 @@ def mark_repeats(root: Path, verdicts: list[Verdict]) -> None:
         for reading in verdict.readings:
             if _first_texts_recur(reading, text):
                 _mark(reading, _fingerprints(root, verdict.family.files[0], reading))
+
+
+def equal_files_doubt(root: Path, files: list[str]) -> str | None:
+    """As when a baseline is copied beside each checkpoint, or a table is logged again."""
+    sizes = {file: size_of(root / file) for file in files[:_FILES_COMPARED]}
+    for first, second in pairwise(sizes):
+        is_as_long = sizes[first] == sizes[second] > _OPENING / 16
+        if is_as_long and _wording(root / first) == _wording(root / second):
+            return f"{second} has the texts of {first}, and both are counted."
+    return None
+
+
+def _wording(path: Path) -> str:
+    return re.sub(r"\d+", "", opening_of(path, _OPENING))  # a copy may give another step
 
 
 def _first_texts_recur(reading: Reading, text: str) -> bool:

@@ -28,7 +28,7 @@ _NOT_DATA = vocabulary(
     " jinja lock patch diff model tar zip whl db sqlite arrow xls docx xml tmp ini cfg"
 )
 _STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet")
-_BACKUP = re.compile(r"\.bak\d*$")
+_BACKUP = re.compile(r"\.(?:bak|back|backup)\d*$")
 _OWN_BESIDE_LIBRARY = (*own_files.PAGE_FILES, "dashboard.py", "CUSTOMIZATION.md")
 _MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")
 # Below the depth limit the walk looks only for known frameworks, and only so far.
@@ -204,7 +204,7 @@ class Walk:
                 survey.deep_files.append(entry.path)
             elif extension in _STRUCTURED:
                 self._cut_off(directory)
-        elif extension.startswith("bak") and _BACKUP.search(name):
+        elif extension.startswith("ba") and _BACKUP.search(name):
             if not name.startswith((own_files.MANIFEST, *_OWN_BESIDE_LIBRARY)):
                 survey.skipped[entry.path] = "a backup"
         elif extension not in _NOT_DATA:

@@ -24,6 +24,7 @@ from ...renderer.dashboard_lib.formats.table import read_unit, units_of
 from ...renderer.dashboard_lib.manifest import DOUBTFUL, parse_source
 from ..families import Family
 from ..ranking.rank import infer
+from ..repeats import equal_files_doubt
 from ..sample import Sample, spread
 from ..signals import THRESHOLD, total
 from .trackers import mlflow_tables
@@ -68,6 +69,9 @@ def tracker_sources(
                 taken = {source["name"] for source in [*others, *sources]}
                 folder = posixpath.basename(posixpath.dirname(log.rstrip("/")))
                 entry["name"] += f" ({folder or log})" if entry["name"] in taken else ""
+                if is_file and (doubt := equal_files_doubt(tree.root, table.files)):
+                    entry["doubts"] = [*entry.get("doubts", []), doubt]
+                    entry["confidence"] = min(entry.get("confidence", 1), 0.6)
                 sources.append(entry)
             else:
                 why = (

@@ -47,7 +47,11 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
         doubts.append(f"{file} holds prose, but no sample was found in it.")
     if trial.candidate.orphans and not trial.is_named:
         doubts.append("Some labels stand above the first sample, so each may begin elsewhere.")
+    elif trial.candidate.orphans and _has_a_stray_output(log, trial):
+        doubts.append("Some labels stand above the first sample, so it may be cut off.")
     doubts += _unused_outputs(log, trial) or _left_inside(trial)
+    if trial.features["the model's text comes before its prompt"]:
+        doubts.append("Each prompt was taken from below its reply, but may belong to the next one.")
     if trial.features["its last score has no text under it"]:
         doubts.append("The values above each text may belong to the text before them.")
     return doubts or _unread_prose(log, trial)
@@ -62,6 +66,11 @@ def step_doubts(trial: Trial) -> list[str]:
     if len(falls) > 1 or (falls and falls[0][1] <= steps[0][1]):
         return ["The steps rise and then fall, so they may count within an epoch or an episode."]
     return []
+
+
+def _has_a_stray_output(log: Log, trial: Trial) -> bool:
+    outputs = (mark for mark in trial.candidate.labels if mark.name == trial.output)
+    return any(log.places[mark.shape][0] < trial.candidate.places[0] for mark in outputs)
 
 
 def _file_without_samples(log: Log, trial: Trial) -> str | None:

@@ -96,7 +96,8 @@ def weigh(trial: Trial, log: Log) -> bool:
         and LabelRole.SCORE in roles.values()
         and trial.is_whole
         and not trial.records[-1].get("text"),
-        "labels are left above the first sample": min(1, candidate.orphans),
+        "labels are left above the first sample": min(1, candidate.orphans)
+        * (0.4 if start and start.role is LabelRole.PROMPT else 1),  # the log's top may be cut off
         "a caption is left above the text": output == "text" and _opens_with_a_caption(values),
         "rules are left inside the text": sum(bool(_RULE_INSIDE.search(v)) for v in values)
         / len(values),
