@@ -9,6 +9,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from detect.runs import ask, say
+from rollout_dashboard.detect.detector import detect
 from rollout_dashboard.renderer.dashboard_lib.files.containers import read_records
 from support import dash
 
@@ -31,6 +32,12 @@ def test_a_data_frame_is_detected_searched_and_exported(run):
     assert [([m["content"] for m in r["messages"]], r["score"]) for r in found] == [
         ([row["prompt"], row["response"]], row["correct"]) for row in rows
     ]
+
+
+def test_a_long_sheets_rollouts_are_estimated_from_its_size(run):
+    saved(run / "a.xlsx", first=[["prompt", "response"], *([ask(n), say(n)] for n in range(900))])
+    [source] = detect(run).manifest["rollout_sources"]
+    assert 890 < source["n_rollouts"] < 910
 
 
 def test_titles_gaps_styles_and_sheets(run):

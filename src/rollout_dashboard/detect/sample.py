@@ -113,6 +113,11 @@ def _peek(path: Path) -> Sample:
                     for r in peek.records
                     for cell in r.values()
                 )
+            if not peek.is_whole and peek.container is Container.WORKBOOK:
+                from ..renderer.dashboard_lib.files.workbook import count_rows
+
+                read = len(peek.records)
+                peek.bytes_covered = size * read // max(read, count_rows(path))
             if not peek.is_whole and end and is_seekable(path):
                 peek.bytes_covered = end
                 if peek.container is Container.LINES:

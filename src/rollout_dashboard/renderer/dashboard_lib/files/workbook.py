@@ -17,6 +17,7 @@ from .table import TITLE_ROWS, column_names
 
 _WORKBOOK, _STRINGS = "xl/workbook.xml", "xl/sharedStrings.xml"
 _ESCAPED = re.compile(r"_x(00[0-9A-Fa-f]{2})_")  # characters that XML cannot hold
+_LAST_ROW = re.compile(rb'dimension ref="\w+:[A-Z]+(\d{1,7})"')
 
 _Row = tuple[int, dict[int, Any]]  # its number, and the filled cells by column
 
@@ -38,6 +39,17 @@ def read_workbook(path: Path) -> Iterator[Record]:
             for line, cells in _under_headings(_rows(archive, member, strings)):
                 value = {"sheet": name} | cells if len(sheets) > 1 else cells
                 yield Record(value, next(numbers) * POSITION_STRIDE, line)
+
+
+def count_rows(path: Path) -> int:
+    """As the sheets declare it, headings included. A writer may declare too few."""
+    with open_stored(path) as stream:
+        archive, count = zipfile.ZipFile(stream), 0
+        for member in _sheets(archive).values():
+            with archive.open(member) as xml:
+                declared = _LAST_ROW.search(xml.read(2048))
+            count += int(declared[1]) if declared else 0
+    return count
 
 
 def _elements(archive: zipfile.ZipFile, member: str, tag: str) -> Iterator[ElementTree.Element]:
