@@ -8,7 +8,7 @@ import pandas as pd
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
-from detect.runs import ask, say
+from detect.runs import ask, rollouts, say
 from rollout_dashboard.detect.detector import detect
 from rollout_dashboard.renderer.dashboard_lib.files.containers import read_records
 from support import dash
@@ -38,6 +38,17 @@ def test_a_long_sheets_rollouts_are_estimated_from_its_size(run):
     saved(run / "a.xlsx", first=[["prompt", "response"], *([ask(n), say(n)] for n in range(900))])
     [source] = detect(run).manifest["rollout_sources"]
     assert 890 < source["n_rollouts"] < 910
+
+
+def test_group_names_units_and_totals_are_no_rollouts(run):
+    top = [["Text", None, "Result"], ["prompt", "response", "reward"]]
+    body = [[ask(n), say(n), n / 8] for n in range(8)]
+    saved(run / "a.xlsx", first=[*top, *body, ["Total", None, 3.5]])
+    saved(
+        run / "b.xlsx",
+        first=[top[1], ["-", "-", "points"], *([ask(n), say(n, 1), 1] for n in range(4))],
+    )
+    assert [r.score for r in rollouts(run)] == [n / 8 for n in range(8)] + [1] * 4
 
 
 def test_titles_gaps_styles_and_sheets(run):

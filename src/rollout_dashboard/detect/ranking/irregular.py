@@ -62,7 +62,7 @@ def _is_plain_key(key: Any) -> bool:
 def without_non_data_rows(sample: Sample) -> tuple[Sample, dict[str, Any]]:
     """The sample less rows of units or totals, and the `where` that leaves them out."""
     rows = sample.records
-    if sample.container is not Container.TABLE or len(rows) < 3:
+    if sample.container not in (Container.TABLE, Container.WORKBOOK) or len(rows) < 3:
         return sample, {}
     body = [row for row in rows[1:-1] if row != rows[0]]
     unwanted: dict[str, list[str]] = {}

@@ -116,9 +116,16 @@ def _under_headings(rows: Iterator[_Row]) -> Iterator[tuple[int, dict[str, Any]]
     head = list(itertools.islice(rows, TITLE_ROWS))
     width = max((len(cells) for _, cells in head), default=0)
     fewest = 1 if width < 3 else max(2, width / 2)  # pandas gives its index no heading
-    table = itertools.dropwhile(lambda row: len(row[1]) < fewest, head)
+    head = list(itertools.dropwhile(lambda row: len(row[1]) < fewest, head))
+    table = iter(head[_has_group_names([cells for _, cells in head[:3]]) :])
     _, headings = next(table, (0, {}))
     names = dict(zip(headings, column_names(list(map(str, headings.values()))), strict=True))
     for line, cells in itertools.chain(table, rows):
         named = {names.get(column) or f"column {column}": cell for column, cell in cells.items()}
         yield line, dict.fromkeys(names.values(), "") | named
+
+
+def _has_group_names(rows: list[dict[int, Any]]) -> bool:
+    """Whether the first row only groups the columns, and the second names each."""
+    are_names = [all(type(c) is str and len(c) <= 40 for c in row.values()) for row in rows]
+    return are_names == [True, True, False] and len(rows[0]) < len(rows[1])
