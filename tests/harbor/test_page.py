@@ -185,6 +185,20 @@ def test_finding_a_task_leaves_the_exclusion_list_whole(run, serve, page):
     assert download.value.path().read_text() == "gate\nroof\n"
 
 
+def test_the_exclusion_list_waits_for_every_trial(run, serve, page):
+    def while_indexing(route):
+        route.fulfill(json=route.fetch().json() | {"complete": False})
+
+    for task in "gate", "gate":
+        trial(run / "job", task, 0)
+    page.route(lambda url: "coverage?" in url and "show=repeated" in url, while_indexing)
+    page.goto(f"{serve(run).url}#view=jobs&panel=coverage&show=repeated")
+    expect(page.get_by_role("button", name="Copy 1 name")).to_be_disabled()
+    expect(page.get_by_role("button", name="Download exclusion list")).to_be_disabled()
+    page.unroute_all(behavior="ignoreErrors")
+    expect(page.get_by_role("button", name="Download exclusion list")).to_be_enabled()
+
+
 def test_a_published_board_has_every_task_and_a_date_and_names_what_it_lacks(run, page):
     for number in range(130):
         stage(run / "artifacts", f"task{number:03}")

@@ -74,7 +74,7 @@ export function panel({ board, coverage }) {
       finder,
       h("span.muted", kinds.find(([kind]) => kind === show)?.[1][1]),
       h("span.spacer"),
-      coverage.exclusions && exclusionTools(coverage.exclusions, coverage.repeats),
+      coverage.exclusions && exclusionTools(coverage.exclusions, coverage),
     ),
     coverage.total ? [grid(board, coverage), foot(coverage)] : empty("No such tasks"),
   ];
@@ -82,9 +82,9 @@ export function panel({ board, coverage }) {
 
 /**
  * @param {string[]} names
- * @param {number} repeats
+ * @param {Coverage} coverage
  */
-function exclusionTools(names, repeats) {
+function exclusionTools(names, { repeats, complete }) {
   const text = names.map((name) => `${name}\n`).join("");
   const choices = [1, 2, 3, 5, 10].map((n) => [`${n}`, `${n} or more failures`]);
   const choose = (/** @type {string} */ value) => go({ repeats: value });
@@ -93,7 +93,8 @@ function exclusionTools(names, repeats) {
     h("a", { href, download: "exclude_tasks.txt" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
-  const disabled = !names.length;
+  // Until every trial is indexed, the list may lack a task, or hold one that passed later.
+  const disabled = !names.length || !complete;
   return [
     can.customQueries && select("Failures", choices, `${repeats}`, choose),
     button(`Copy ${format.plural(names.length, "name")}`, () => copy(text, "Task names"), {
