@@ -96,14 +96,20 @@ def weigh(trial: Trial, log: Log) -> bool:
         and LabelRole.SCORE in roles.values()
         and trial.is_whole
         and not trial.records[-1].get("text"),
-        "labels are left above the first sample": min(1, candidate.orphans)
-        * (0.4 if start and start.role is LabelRole.PROMPT else 1),  # the log's top may be cut off
+        "labels are left above the first sample": _orphan_amount(candidate),
         "a caption is left above the text": output == "text" and _opens_with_a_caption(values),
         "rules are left inside the text": sum(bool(_RULE_INSIDE.search(v)) for v in values)
         / len(values),
     }
     _weigh_start(trial, log)
     return is_accepted(trial, values, log)
+
+
+def _orphan_amount(candidate: Candidate) -> float:
+    """Less for the rest of one sample above the first prompt, as when a log's top is cut off."""
+    is_prompt = candidate.start is not None and candidate.start.role is LabelRole.PROMPT
+    is_one_sample = candidate.orphans < len(candidate.labels) and "repeated" not in candidate.entry
+    return min(1, candidate.orphans) * (0.4 if is_prompt and is_one_sample else 1)
 
 
 def _weigh_start(trial: Trial, log: Log) -> None:
