@@ -109,9 +109,7 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
     for first, second in combinations(kept, 2):
         ours, theirs = entries[first][0], entries[second][0]
         if ours is not theirs and overlap(sets[first], sets[second]) > 0.8:
-            doubt = f"Its texts are also in {theirs.family.shown}, and may be counted twice."
-            if not any("counted twice" in known for known in entries[first][1].doubts):
-                entries[first][1].add_doubt(0.6, doubt)
+            entries[first][1].doubt_as_copy_of(theirs.family.shown)
 
 
 def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:

@@ -12,12 +12,12 @@ from ..renderer.dashboard_lib.core.values import step_from_path
 from .copies import FileSearch, telling
 from .examine import Verdict
 from .families import names_a_step
-from .names import words
 from .ranking.score_names import name_sureness
 from .ranking.steps import are_periodic
 from .readings import Reading
 from .repeats import equal_files_doubt
 from .sample import spread
+from .signals import is_named_for_prompts
 
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
 
@@ -33,7 +33,9 @@ def cross_check(root: Path, verdicts: list[Verdict]) -> None:
             verdict.readings[0].add_doubt(0.6, doubt)
         for reading in verdict.readings:
             _doubt_missing_steps(verdict, reading)
-            _doubt_missing_prompts(reading, prompt_files)
+            if prompt_files and reading.lacks_prompts:
+                doubt = f"It has no prompts, but {prompt_files.family.shown} may hold them."
+                reading.add_doubt(0.6, doubt)
     for judge in verdicts:
         for reading in judge.grades.readings if judge.grades else ():
             if "score" not in _fields(reading):
@@ -58,18 +60,8 @@ def _doubt_missing_steps(verdict: Verdict, reading: Reading) -> None:
 
 
 def _may_hold_prompts(unread: Verdict) -> bool:
-    is_named = bool({"prompt", "question"}.intersection(words(unread.family.template)))
-    return is_named and not unread.reason.startswith("holds the ")
-
-
-def _doubt_missing_prompts(reading: Reading, files: Verdict | None) -> None:
-    is_bare = reading.entry["format"] in ("raw_text", "prompt_completion")
-    if (
-        files
-        and is_bare
-        and not _fields(reading).keys() & {"content_prompt", "content_turn_prompts"}
-    ):
-        reading.add_doubt(0.6, f"It has no prompts, but {files.family.shown} may hold them.")
+    is_joined = unread.reason.startswith("holds the ")
+    return is_named_for_prompts(unread.family.template) and not is_joined
 
 
 def _share_scores(verdicts: list[Verdict]) -> None:
@@ -101,10 +93,9 @@ def _doubt_shared_texts(root: Path, verdicts: list[Verdict]) -> None:
         reading = verdict.readings[0]
         long = [text for text in telling(reading.outputs) if len(text) > _LONG_TEXT]
         probes = spread(long, _TEXTS_SEARCHED)
-        if len(probes) < 3 or any("counted twice" in doubt for doubt in reading.doubts):
+        if len(probes) < 3:
             continue
         for other in (other for other in verdicts if other is not verdict):
             if sum(search.holds(other, text) for text in probes) > 0.8 * len(probes):
-                doubt = f"Its texts are also in {other.family.shown}, and may be counted twice."
-                reading.add_doubt(0.6, doubt)
+                reading.doubt_as_copy_of(other.family.shown)
                 break

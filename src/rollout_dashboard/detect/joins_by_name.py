@@ -13,12 +13,12 @@ from ..renderer.dashboard_lib.core.fieldpath import Wild
 from ..renderer.dashboard_lib.manifest import NAME_SLOT, episode_name
 from .examine import Verdict
 from .joins import add_join
-from .names import words
 from .ranking.columns import Columns, spell
 from .ranking.score_names import name_sureness
 from .ranking.scores import holds_scores
 from .readings import Reading
 from .sample import sample_files, spread
+from .signals import is_named_for_prompts
 
 _PART_OF_A_PATH = re.compile(r"(?<![^/])[^/.]+")
 _MOST_TEMPLATES, _FILES_OPENED = 4, 6
@@ -54,9 +54,7 @@ def _offered(root: Path, template: str, names: dict[str, str], reading: Reading)
     if template.endswith(".json"):
         score = None if "score" in fields else _score_in(root, names)
         return {"score": f"$joined.{score}"} if score else {}
-    is_bare = reading.entry["format"] in ("raw_text", "prompt_completion")
-    is_named = bool({"prompt", "question"}.intersection(words(template)))
-    is_offered = is_bare and is_named and "content_prompt" not in fields
+    is_offered = reading.lacks_prompts and is_named_for_prompts(template)
     return {"content_prompt": "$joined[:]"} if is_offered else {}  # its field is named for the file
 
 

@@ -13,6 +13,7 @@ from .signals import THRESHOLD, Signal, total
 
 LITTLE_EVIDENCE = "There is little evidence that a model wrote this text."
 UNPROVEN = "Nothing shows that a model wrote these files."
+_COUNTED_TWICE = "and may be counted twice."
 
 
 @dataclass
@@ -48,6 +49,18 @@ class Reading:
         """Whether several rollouts' worth of text is one point short, with nothing against it."""
         is_unopposed = all(signal.points > 0 for signal in self.signals)
         return total(self.signals) == THRESHOLD - 1 and is_unopposed and self.rollouts > 2
+
+    @property
+    def lacks_prompts(self) -> bool:
+        """Whether it is the model's text alone."""
+        is_bare = self.entry["format"] in ("raw_text", "prompt_completion")
+        fields = self.entry.get("fields", {})
+        return is_bare and not fields.keys() & {"content_prompt", "content_turn_prompts"}
+
+    def doubt_as_copy_of(self, other: str) -> None:
+        """Name one other source that has its texts, however many do."""
+        if not any(doubt.endswith(_COUNTED_TWICE) for doubt in self.doubts):
+            self.add_doubt(0.6, f"Its texts are also in {other}, {_COUNTED_TWICE}")
 
     def add_doubt(self, chance_right: float, sentence: str) -> None:
         """Lower the confidence, and keep the sentence if the doubt is worth a warning."""

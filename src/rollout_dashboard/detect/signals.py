@@ -42,6 +42,11 @@ def is_named_like_a_dataset(path: str) -> bool:
     return bool(named & _DATASET_FILES) and not named & OUTPUT_FILES
 
 
+def is_named_for_prompts(path: str) -> bool:
+    """Such as `prompts/7.txt` or `questions.jsonl`."""
+    return bool({"prompt", "question"}.intersection(words(path)))
+
+
 def path_signals(path: str) -> list[Signal]:
     """What the names of a file and its directories add."""
     *directories, name = path.split("/")
