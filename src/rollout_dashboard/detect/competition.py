@@ -20,12 +20,14 @@ from .copies import (
     rollouts_in,
     telling,
 )
+from .derived_files import drop_derived, drop_equal_files
 from .examine import Verdict
 from .families import split_extension
 from .names import Role, phrase, role_of, vocabulary, words
+from .read_back import ReadBack
 from .readings import LITTLE_EVIDENCE, UNPROVEN
 from .sample import opening_of, passages_in, size_of
-from .signals import THRESHOLD, is_named_like_a_dataset, total
+from .signals import THRESHOLD, is_named_like_a_dataset, path_signals, total
 
 _MOST_COMPARED = 200
 _REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
@@ -34,11 +36,12 @@ _TIME = re.compile(r"20\d{6}[_T-]?\d{6}[^/]*$")
 _LONGEST_WRITE_UP = _OPENING = 64 << 10
 
 
-def settle(root: Path, verdicts: list[Verdict]) -> None:
+def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Take the readings away from files that only repeat others, or that are their input."""
     _accept_twins(verdicts)
     _drop_companions(verdicts)
     _drop_rendered_views(verdicts)
+    drop_equal_files(root, verdicts)
     entries = [(verdict, reading) for verdict in verdicts for reading in verdict.readings]
     entries = sorted((entry for entry in entries if entry[1].outputs), key=fullness)
     drop_copies(root, entries[:_MOST_COMPARED])
@@ -46,6 +49,8 @@ def settle(root: Path, verdicts: list[Verdict]) -> None:
     drop_subsets(root, verdicts)
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
+    drop_derived(read_back, verdicts)
+    _drop_write_ups(verdicts)
     _drop_reports(verdicts)
     _drop_stray_labels(verdicts)
     _drop_lone_texts(root, verdicts)
@@ -189,6 +194,17 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
     for verdict in reports if len(reports) < len(sources) else ():
         for reading in verdict.readings:
             drop(verdict, reading, "a report, beside the run's outputs", is_copy=False)
+
+
+def _drop_write_ups(verdicts: list[Verdict]) -> None:
+    """Beside many records, a Markdown file whose few sections repeat a layout is a person's."""
+    stored = sum(v.rollouts for v in verdicts if v.readings and "text_log" not in v.readings[0].entry)
+    for verdict in verdicts:
+        is_document = verdict.family.extension == ".md" and len(verdict.family.files) == 1
+        is_named_for_outputs = bool(path_signals(posixpath.basename(verdict.family.template)))
+        if is_document and not is_named_for_outputs and verdict.rollouts < min(10, stored / 3):
+            for reading in verdict.readings:
+                drop(verdict, reading, "a write-up, beside the run's outputs", is_copy=False)
 
 
 def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:

@@ -46,7 +46,8 @@ def fullness(entry: Entry) -> tuple[Any, ...]:
     verdict, reading = entry
     fields = reading.entry.get("fields", {})
     return (
-        "score" in fields,
+        "score" in fields and not (reading.lacks_prompts and reading.has_guessed_score),
+        not reading.lacks_prompts and bool(verdict.sample.records) and "text_log" not in reading.entry,
         bool(verdict.sample.records) and verdict.family.extension not in (".log", ".txt", ".md"),
         "step" in fields or "step_from_path" in fields,
         -len(verdict.readings),
@@ -167,17 +168,22 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
         return rollouts_in(copy) * 1.1 < rollouts_in(original)
     if rollouts_in(original) < 0.9 * rollouts_in(copy):
         return False
-    folders = sorted(posixpath.dirname(v.family.template) + "/" for v in (ours, theirs))
-    is_near = folders[0] == "/" or folders[1].startswith(folders[0])
+    folders = sorted(posixpath.dirname(v.family.template) for v in (ours, theirs))
     if ours.sample.keys != theirs.sample.keys:
         same_name = ours.family.stem == theirs.family.stem
-        return is_near or (same_name and ours.sample.keys < theirs.sample.keys)
+        return is_near(ours, theirs) or (same_name and ours.sample.keys < theirs.sample.keys)
     stems = sorted((without_slots(v.family.stem) for v in (ours, theirs)), key=len)
     is_related = stems[0] in stems[1] and folders[0] == folders[1]
     is_union = {"all", "merged", "combined", "final"} & set(re.split(r"[\W_]", theirs.family.stem))
     return is_related or (
-        is_near and (bool(is_union) or rollouts_in(copy) * 1.5 < rollouts_in(original))
+        is_near(ours, theirs) and (bool(is_union) or rollouts_in(copy) * 1.5 < rollouts_in(original))
     )
+
+
+def is_near(first: Verdict, second: Verdict) -> bool:
+    """Whether one's folder is the other's, or lies within it."""
+    folders = sorted(posixpath.dirname(v.family.template) + "/" for v in (first, second))
+    return folders[0] == "/" or folders[1].startswith(folders[0])
 
 
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:

@@ -22,9 +22,12 @@ from .ignored import list_ignored, tfevents_patterns
 from .joins import add_joins
 from .joins_by_name import join_by_name
 from .layouts.base import Finding
+from .peer_files import read_peers_alike
 from .plain_files import read_plain_files
 from .ranking.splits import is_held_out_path
+from .read_back import ReadBack
 from .repeats import mark_repeats
+from .score_joins import join_scores
 from .sources import entries_of, measure
 from .splits import divide_by_split
 from .walk import Survey, Walk
@@ -72,8 +75,10 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
             if verdict.readings and verdict.family.files != [path.name]:
                 verdict.readings, verdict.is_copy = [], True
                 verdict.reason = f"only {path.name} was asked for"
-    settle(root, verdicts)
+    read_back = ReadBack(root)
+    settle(root, read_back, verdicts)
     add_joins(root, verdicts)
+    join_scores(root, read_back, verdicts)
     join_by_name(root, verdicts)
     mark_repeats(root, verdicts)
     cross_check(root, verdicts)
@@ -113,6 +118,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
 
 def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
     verdicts = Examiner(tree, group_files(survey.files + survey.deep_files, survey.runs)).verdicts()
+    read_peers_alike(tree, verdicts)
     if not any(v.readings for v in verdicts) and not any(
         f.sources for f in survey.findings.values()
     ):

@@ -243,7 +243,11 @@ def examine(tree: Tree, family: Family) -> Verdict:
     )
     if is_for_settings or _SETTINGS_FILES.fullmatch(family.stem):
         return Verdict(family, reason="settings or model files")
-    sample = sample_files(tree.root, family.files)
+    return read_sample(tree, family, sample_files(tree.root, family.files))
+
+
+def read_sample(tree: Tree, family: Family, sample: Sample) -> Verdict:
+    """The same, for files that have been sampled."""
     verdict = Verdict(family, sample)
     try:
         _read(verdict, Seen(tree, family, sample))

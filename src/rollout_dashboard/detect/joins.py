@@ -151,7 +151,7 @@ def _is_answer(column: Column) -> bool:
     )
 
 
-def add_join(entry: dict[str, Any], join: dict[str, str], found: dict[str, str]) -> None:
+def add_join(entry: dict[str, Any], join: dict[str, Any], found: dict[str, Any]) -> None:
     """Give an entry one more join, and the fields that it supplies."""
     fields = entry["fields"]
     if "content_prompt" in found and entry["format"] == "raw_text" and fields["content"] != "$":

@@ -23,6 +23,8 @@ _TRANSLATIONS = {
     "reward": "奖励 報酬 보상 награда recompensa recompense belohnung",
     "score": "得分 分数 评分 点数 スコア 점수 оценка балл puntuacion puntaje bewertung punteggio",
     "correct": "是否正确 正誤 верно correcto correcta korrekt correto",
+    "judge": "打分 评价 评估 评审 评判 評価 평가",
+    "reasoning": "推理 思考 推論 추론",
     "step": "步数 步骤 ステップ 스텝 шаг paso etape schritt passo",
 }
 _ENGLISH = {word: english for english, text in _TRANSLATIONS.items() for word in text.split()}
@@ -82,7 +84,7 @@ OUTPUT_ROLES = (Role.RESPONSE, Role.PREDICTION, Role.OUTPUT, Role.EXCERPT)
 PROMPT_WORDS = (
     *("prompt", "instruction", "query", "question", "problem", "input", "user", "request"),
     *("task", "goal", "human", "src", "source", "prefix", "context", "article", "document", "q"),
-    *("scenario", "situation"),
+    *("scenario", "situation", "seed"),
 )
 # These name a prompt only beside a better candidate for the model's text, and if they hold prose.
 LOOSE_PROMPT_WORDS = frozenset(PROMPT_WORDS[PROMPT_WORDS.index("user") :])
@@ -191,7 +193,7 @@ def _qualified(head: Role, present: set[str]) -> Role:
         return head
     if present & _EXCERPT:
         return Role.EXCERPT
-    if present & BY_MODEL or "raw" in present:
+    if present & BY_MODEL or present & {"raw", "cot"}:
         is_whole = head in (Role.RESPONSE, Role.OUTPUT) or "generated" in present
         return Role.RESPONSE if is_whole else Role.PREDICTION
     if head is Role.AMBIGUOUS and present & {"input", "starter", "buggy"}:

@@ -7,8 +7,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..renderer.dashboard_lib.core.fieldpath import Path
 from ..renderer.dashboard_lib.manifest import DOUBTFUL
+from .names import Role
 from .ranking.columns import Column
+from .ranking.score_names import name_sureness
 from .signals import THRESHOLD, Signal, total
 
 LITTLE_EVIDENCE = "There is little evidence that a model wrote this text."
@@ -43,6 +46,10 @@ class Reading:
     evidence: list[str] = field(default_factory=list)  # why each role is filled as it is
     columns: list[Column] = field(default_factory=list)  # all beside the model's text
     openings: dict[str, list[Any]] = field(default_factory=dict)  # each file's first outputs
+    role: Role = Role.UNKNOWN  # what the name of its text suggests
+    paths: list[Path] = field(default_factory=list)  # of the model's text, and of any score
+    chosen: dict[str, str] = field(default_factory=dict)  # the label of what fills each role
+    support: dict[str, dict[str, float]] = field(default_factory=dict)  # points less the best's
 
     @property
     def is_near_miss(self) -> bool:
@@ -56,6 +63,11 @@ class Reading:
         is_bare = self.entry["format"] in ("raw_text", "prompt_completion")
         fields = self.entry.get("fields", {})
         return is_bare and not fields.keys() & {"content_prompt", "content_turn_prompts"}
+
+    @property
+    def has_guessed_score(self) -> bool:
+        score = self.entry.get("fields", {}).get("score")
+        return any(c.spelled == score and name_sureness(c) < 0.66 for c in self.columns)
 
     def doubt_as_copy_of(self, other: str) -> None:
         """Name one other source that has its texts, however many do."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..renderer.dashboard_lib.core.fieldpath import Path as FieldPath
 from ..renderer.dashboard_lib.files.containers import Container, is_seekable, read_records, sniff
 from ..renderer.dashboard_lib.files.lines import DECODER, LineReader, skip_line
 from ..renderer.dashboard_lib.files.record import Problem, Record, problem_from
@@ -31,6 +32,15 @@ _GAP = re.compile(r"[\s,:\ufeff]*")
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Peers:
+    """What other files with the same fields show. `peer_files` finds it."""
+
+    fixed: frozenset[FieldPath] = frozenset()  # equal row for row, though the answers differ
+    changing: frozenset[FieldPath] = frozenset()  # different, though the questions are equal
+    agreed: dict[str, frozenset[str]] = field(default_factory=dict)  # their choices, by role
+
+
 @dataclass
 class Sample:
     """Records from a few files of one family."""
@@ -42,6 +52,7 @@ class Sample:
     is_whole: bool = True  # no record of the sampled files was left unread
     bytes_covered: float = 0  # how much of the files, as stored, the records stand for
     problem: str | None = None  # the first
+    peers: Peers = field(default_factory=Peers)
 
     @cached_property
     def keys(self) -> set[str]:

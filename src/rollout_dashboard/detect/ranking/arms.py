@@ -17,7 +17,7 @@ _MOST_ARMS, _MOST_NAMED_ARMS = 8, 32
 _ARM_NAMES = ARM_WORDS | {"a", "b", "without"}
 _VERSIONS_OF_ONE_TEXT = vocabulary(
     "raw full clean cleaned text str decoded with without formatted processed postprocessed only"
-    " norm"
+    " norm translated lemma pos tokenized"
 )
 _MARKUP = vocabulary("token tag special prompt input think thinking")
 
@@ -45,6 +45,7 @@ def restrict(rows: Rows, arms: list[Text]) -> frozenset[str]:
         )
         return column in others or bool(is_named_for_them or their_lists & set(column.levels))
 
+    rows.of_other_arms = list(filter(is_theirs, rows.columns.all))
     rows.near = [column for column in rows.near if not is_theirs(column)]
     return own
 
@@ -88,11 +89,17 @@ def _extends(whole: Column, part: Column) -> bool:
 def _is_peer(best: Candidate, text: Text) -> bool:
     ours = best.rows.text
     output, column = ours.column, text.column
+    if ours.evidence.get("text_as_in_peers"):
+        return bool(text.evidence.get("text_as_in_peers"))
+    if text.evidence.get("text_fixed"):
+        return False
     if text.shape is not ours.shape or column.role is not output.role:
         return False
     are_models = all(names_a_model(c.name) and len(c.path) == 1 for c in (column, output))
     if are_models and min(column.length, output.length) < 40:
         return True  # short answers may well agree, or hold each other
+    if output.is_numeric != column.is_numeric and not are_models:
+        return False  # a reply, and the number that was parsed from it
     if (
         len(column.path) != len(output.path)
         or abs(points(text.evidence) - points(ours.evidence)) > 3

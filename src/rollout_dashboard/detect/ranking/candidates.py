@@ -39,8 +39,7 @@ class Candidate:
         """What fills a role, as a sentence names it. Empty for nothing."""
         if role != "text":
             return self.choice(role).label
-        text = self.rows.text
-        return repr(text.column.dotted) + " as one rollout's turns" * (text.shape is Shape.TURNS)
+        return self.rows.text.label
 
     def fields(self) -> tuple[str, dict[str, Any]]:
         """The format, and the fields with their paths not yet spelled."""
@@ -61,6 +60,9 @@ def candidates_of(
     """Every combination of the shortlisted choices, under one text candidate."""
     scores, steps = score_choices(rows, qualifier), step_choices(rows, family)
     prompts = prompt_choices(rows)
+    for role, choices in ("prompt", prompts), ("score", scores):
+        for choice in choices:
+            choice.evidence["as_in_peers"] = choice.label in rows.columns.peers.agreed.get(role, ())
     batches = [rows.batches(step.values) for step in steps]
     for prompt in prompts:
         by_step = [sharing(prompt.values, own) for own in batches]

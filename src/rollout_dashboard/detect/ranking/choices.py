@@ -58,6 +58,7 @@ class Rows:
             if not own or column.path[: len(own)] != own
         ]
         self.near += list(spread_columns(columns, text, self.near))
+        self.of_other_arms: list[Column] = []  # in a comparison, what belongs to the other models
         self._labels: dict[Column, list[str | None]] = {}
 
     def values(self, column: Column) -> list[Any]:

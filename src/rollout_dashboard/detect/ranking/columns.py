@@ -14,6 +14,7 @@ from ...renderer.dashboard_lib.core.rollout import Message
 from ...renderer.dashboard_lib.core.values import join_tokens, to_number
 from ...renderer.dashboard_lib.formats.dialects import normalise
 from ..names import Role, names_a_model, phrase, role_at, vocabulary, words
+from ..sample import Peers
 from .structures import (
     are_rows_of_a_table,
     are_tokens,
@@ -180,8 +181,8 @@ class Column:
 class Columns:
     """Every column of some records."""
 
-    def __init__(self, records: list[Any], file_name: str) -> None:
-        self.records = records
+    def __init__(self, records: list[Any], file_name: str, peers: Peers | None = None) -> None:
+        self.records, self.peers = records, peers or Peers()
         self._file_name = file_name
         self._by_path: dict[Path, Column] = {}
         self._maps: dict[Path, bool] = {}

@@ -15,6 +15,7 @@ from ...renderer.dashboard_lib.formats.table import converted, format_of
 from ...renderer.dashboard_lib.manifest import Source
 from ..sample import spread
 from .candidates import Candidate
+from .texts import Shape
 from .columns import MOST_CELLS, Heading, spell
 from .prompts import content_fields
 
@@ -32,6 +33,10 @@ def entry_of(candidate: Candidate, *, is_streamed: bool) -> tuple[dict[str, Any]
         entry |= _where_listed(candidate, prefix)
     elif where := _where(candidate):
         entry["where"] = where
+    if len(prefix) == len(candidate.rows.text.levels[-1] if candidate.rows.text.levels else ()):
+        if _has_rows_never_run(candidate):
+            text = spelled(candidate.rows.text.column.path, prefix)
+            entry["where"] = entry.get("where", {}) | {text: {"not": [None, ""]}}
     entry["fields"] = {name: spelled(spec, prefix) for name, spec in fields.items()}
     if isinstance(spec := entry["fields"].get("content_completion"), str):
         if unparsed := _unparsed(candidate, prefix):
@@ -39,6 +44,19 @@ def entry_of(candidate: Candidate, *, is_streamed: bool) -> tuple[dict[str, Any]
         elif _has_gaps(candidate):
             entry["fields"]["content_completion"] = f"{spec}|$empty"
     return entry, prefix
+
+
+def _has_rows_never_run(candidate: Candidate) -> bool:
+    """Whether a table of prompts was filled in only in part. An empty reply still has a score."""
+    rows = candidate.rows
+    if rows.text.shape is not Shape.COMPLETION:
+        return False
+    blank = [value in (None, "") for value in rows.values(rows.text.column)]
+    filled = next((n for n in reversed(range(len(blank))) if not blank[n]), len(blank)) + 1
+    if len(set(rows.files)) > 1 or len(blank) - filled < max(8, len(blank) / 4):
+        return False
+    later = (column for column in rows.near if column.place > rows.text.column.place)
+    return any(column.values and not any(rows.labels(column)[filled:]) for column in later)
 
 
 def _unparsed(candidate: Candidate, prefix: Path) -> str | None:

@@ -100,6 +100,10 @@ def _circumstances(best: Candidate, path: str) -> list[Signal]:
         signals.append(Signal(1 if is_summary else 2, "a score beside it"))
     if evidence.get("siblings_differ") and rows.text.column.is_prose:
         signals.append(Signal(2, "it varies among records that share a prompt"))
+    if evidence.get("text_changing") and best.prompt.fields:
+        signals.append(Signal(2, "it differs in another file with the same prompts"))
+    elif evidence.get("text_as_in_peers"):
+        signals.append(Signal(2, "a file with the same fields has the model's text there"))
     if evidence.get("text_markers") or evidence.get("text_holds_prediction"):
         signals.append(Signal(1, "it has reasoning tags or a final answer"))
     if best.prompt.fields and any(c.role is Role.REFERENCE and c.is_text for c in near):

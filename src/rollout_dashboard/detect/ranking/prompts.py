@@ -65,6 +65,8 @@ def prompt_choices(rows: Rows) -> list[Choice]:
         first = choice.values[0] or ""
         others = (str(other.values[0]).strip() for other in named if other is not choice)
         choice.evidence["prompt_fullest"] = any(o in first and o != first.strip() for o in others)
+        # One `prompt` above many `question`s is the instruction that they share.
+        choice.evidence["prompt_shared"] = any(_is_above(choice, other) for other in named)
     by_name = {(c.path[:-1], c.phrase): c for c in rows.near if c.is_text}
     for choice in found[:]:
         for names in _IN_TWO_PARTS:
@@ -82,6 +84,13 @@ def prompt_choices(rows: Rows) -> list[Choice]:
             evidence = {"prompt": 1, "prompt_prose": 1, "prompt_first": 1, "prompt_asks": 1}
             found.append(Choice({"content_prompt": f"$keys[{depth}]"}, "the key", keys, evidence))
     return shortlist(found, 3)
+
+
+def _is_above(outer: Choice, inner: Choice) -> bool:
+    if not outer.column or not inner.column or inner.evidence["prompt_named"] < 1:
+        return False
+    is_finer = len(set(inner.values)) > 2 * len(set(outer.values))
+    return len(outer.column.levels) < len(inner.column.levels) and is_finer
 
 
 def _complete_each_other(passage: Column, question: Column) -> bool:
@@ -229,7 +238,7 @@ def _at_same_level(rows: Rows, role: Role) -> list[Column]:
         column
         for column in rows.columns.beside(output.levels)
         if column.role is role and column.is_text and column.values and column is not output
-        if len(column.levels) == len(output.levels)
+        if len(column.levels) == len(output.levels) and column not in rows.of_other_arms
     ]
 
 
@@ -249,6 +258,7 @@ def _reasoning(rows: Rows, prompt: Choice) -> Column | None:
     # A bare label or number is explained by what the script stored right beside it.
     beside = [c for c in explanations(rows) if abs(c.place - output.place) == 1]
     found = [column for column in found + beside if column is not prompt.column]
+    found = [column for column in found if not _is_the_datasets(rows, column)]
     best = max(found, key=lambda column: bool(set(column.words) & set(output.words)), default=None)
     if best is None or output.conversations:
         return None
@@ -256,6 +266,10 @@ def _reasoning(rows: Rows, prompt: Choice) -> Column | None:
         return None  # beside `generated_answer`, this is the dataset's worked solution
     pairs = [(text, output.at(cell)) for cell, text in best.cells.items() if text][:5]
     return None if all(str(part).strip() in str(whole) for part, whole in pairs) else best
+
+
+def _is_the_datasets(rows: Rows, column: Column) -> bool:
+    return "dataset" in column.words or column.path in rows.columns.peers.fixed
 
 
 def _turn_fields(rows: Rows) -> dict[str, Any]:

@@ -35,7 +35,9 @@ from .weights import WEIGHTS, explain, points
 
 _TEXTS_RANKED = 4
 _TEXTS_BEHIND = 12  # points by which a text may trail the likeliest and still be ranked
+_NOT_A_CANDIDATE = -8.0  # points by which a field that was not ranked is taken to trail
 _OPENING = 5
+_AGREED_ROLES = ("text", "prompt", "score")
 _PLAYERS = vocabulary("player participant")
 _MOST_NAMED_PARTS, _MOST_ALTERNATIVES = 12, 6
 
@@ -84,7 +86,7 @@ def _other_kind_of_record(family: Family, sample: Sample, readings: list[Reading
 def _readings(family: Family, sample: Sample) -> list[Reading]:
     if episodes := episode_reading(family, sample):
         return [episodes]
-    columns = Columns(sample.records, family.stem)
+    columns = Columns(sample.records, family.stem, sample.peers)
     if tree := _html_tree(columns, family):
         return [tree]
     texts = text_candidates(columns)
@@ -159,6 +161,10 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
         ],
         columns=best.rows.near,
         openings=_openings(best, sample),
+        role=text.column.role,
+        paths=[column.path for column in (text.column, best.score.column) if column],
+        chosen={role: best.label(role) for role in _AGREED_ROLES},
+        support={role: _support(role, ranked) for role in _AGREED_ROLES},
     )
     others = sorted(confidence.runners_up(best, ranked), key=lambda pair: -pair[1].points)
     doubted = set()
@@ -179,9 +185,20 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
     return reading
 
 
+def _support(role: str, ranked: list[Candidate]) -> dict[str, float]:
+    """How far each choice for a role trails the best."""
+    best = ranked[0]
+    rivals = (other for other in reversed(ranked) if role == "text" or other.rows is best.rows)
+    filled = (repr(column.dotted) for column in best.rows.columns.all if column.values)
+    return dict.fromkeys(filled, _NOT_A_CANDIDATE) | {
+        other.label(role): other.points - best.points for other in rivals
+    }
+
+
 def _is_vouched_for(best: Candidate) -> bool:
     """Whether anything but being the only candidate says that a model wrote the text."""
-    features = "text_possible", "text_markers", "text_holds_prediction", "siblings_differ"
+    features = ("text_possible", "text_markers", "text_holds_prediction", "siblings_differ")
+    features += ("text_changing",)
     is_rewarded = best.score.evidence.get("score_named", 0) > 0.66
     if names_an_arm(best.rows.text.column.name) and best.prompt.evidence.get("prompt_named"):
         return True

@@ -21,7 +21,7 @@ NAMES = {
 }
 _WORDS = vocabulary(
     "reward score correct correctness passed pass success successful resolved solved accuracy acc"
-    " match grade graded rating bleu rouge chrf won em hit matched verified"
+    " match grade graded grading rating bleu rouge chrf won em hit matched verified"
     " jailbroken jailbreak iscorrect equiv equivalent meteor bertscore bleurt comet iou ndcg mrr"
 )
 # What a judge rates. Such a field may as well describe the prompt, so it is only a guess.
@@ -79,7 +79,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     if is_word and any(len(text) == 1 for text in column.texts):
         return -1  # a multiple-choice answer such as C
     is_verdict = bool(_VERDICTS.intersection(own[-1:])) and (is_word or column.mostly(bool))
-    is_verdict |= own[-1:] == ["valid"] and column.mostly(bool) and column.varies
+    is_verdict |= "valid" in (*own[-1:], *own[1:2]) and column.mostly(bool) and column.varies
     is_label = name in ("label", "status") and column.varies and (is_word or column.mostly(bool))
     return 0.45 if is_verdict or (is_word and grades_answers(column)) or is_label else 0
 

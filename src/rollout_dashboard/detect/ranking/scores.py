@@ -144,6 +144,7 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
         or (not sureness and len(numbers) * 5 < len(values)),
         "score_summarised": not sureness and varies and _is_summarised(rows, column),
         "score_shared": _is_shared(rows, column),
+        "score_fixed": column.path in rows.columns.peers.fixed,
         "score_request_status": is_request_status(rows, column),
     }
     label, note = repr(column.dotted), ""

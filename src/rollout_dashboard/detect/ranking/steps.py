@@ -139,7 +139,10 @@ def _from_path(rows: Rows, family: Family) -> Iterator[Choice]:
     )
     is_one_problem = not (len(rows.cells) > len(records) and prompts_inside)
     is_by_problem = len(records) == len(by_file) and is_one_problem
-    is_periodic = are_periodic(map(step_from_path, family.files[:50]))
+    numbers = {step_from_path(file) or 0 for file in family.files[:50]}
+    # Two or three are enough where each is a round hundred, or one more.
+    are_hundreds = len(numbers) > 1 and all(99 < n < 10**6 and n % 100 < 2 for n in numbers)
+    is_periodic = are_periodic(numbers) or (are_hundreds and max(numbers) - min(numbers) > 1)
     if is_by_problem and not is_periodic:
         return
     is_only_a_number = not family.stem and not re.search(r"(^|/)0\d[^/]*$", family.files[0])

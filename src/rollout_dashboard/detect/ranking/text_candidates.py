@@ -22,6 +22,7 @@ from ..names import (
     phrase,
     vocabulary,
 )
+from ..sample import Peers
 from .columns import Column, Columns
 from .preference_pairs import pairs
 from .text_comparisons import CELLS_COMPARED, compare_with_others
@@ -57,12 +58,22 @@ def text_candidates(columns: Columns) -> list[Text]:
     longest = max((text.column.length for text in found), default=0)
     for text in found:
         text.evidence |= _name_evidence(text) | _value_evidence(columns, text, longest)
+        text.evidence |= _peer_evidence(columns.peers, text)
     found.sort(key=lambda text: -points(text.evidence))
     found, others = found[:_MOST_COLUMNS], found[_MOST_COLUMNS:]
     for text in found:
         compare_with_others(columns, text, found)
     found += pairs(columns) + [text for text in others if text.column.role in OUTPUT_ROLES]
     return sorted(found, key=lambda text: -points(text.evidence))
+
+
+def _peer_evidence(peers: Peers, text: Text) -> Evidence:
+    is_changing = text.column.path in peers.changing and text.column.role is not Role.JUDGEMENT
+    return {
+        "text_fixed": text.column.path in peers.fixed,
+        "text_changing": is_changing,
+        "text_as_in_peers": text.label in peers.agreed.get("text", ()),
+    }
 
 
 def _is_rare_key(columns: Columns, column: Column) -> bool:
@@ -77,8 +88,8 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
         starts_with_reply = all(m[0]["role"] == "assistant" for m in column.conversations)
         has_other_side = any(m["role"] == "user" for ms in column.conversations for m in ms)
         if starts_with_reply and (column.role in OUTPUT_ROLES or not has_other_side):
-            evidence: Evidence = {"text_response": column.role is not Role.RESPONSE}
-            yield Text(Shape.COMPLETION, column, evidence | {"text_prose": 1})
+            is_unnamed = column.role is not Role.RESPONSE
+            yield Text(Shape.COMPLETION, column, {"text_response": is_unnamed, "text_prose": 1})
         elif _model_speaks(column) and not column.mostly(dict):
             yield Text(Shape.MESSAGES, column, {"text_messages": 1})
         return
@@ -93,10 +104,11 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     is_unanswered = column.role is Role.RESPONSE and set(map(type, column.cells.values())) == {
         NoneType
     }
-    if is_unanswered or (
+    is_as_in_peers = repr(column.dotted) in columns.peers.agreed.get("text", ())
+    if is_unanswered or (is_as_in_peers and not column.mostly(dict, list)) or (
         column.is_text and (may_be_output or column.is_prose or _is_marked(column))
     ):
-        evidence = {}
+        evidence: Evidence = {"text_number": column.is_numeric}
     elif may_be_output and _is_parsed_answer(columns, column):
         evidence = {"text_object": not column.texts}
     else:
@@ -173,7 +185,7 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     return {
         "turns": 1.7 if is_whole_run else 1,
-        "turns_named": name in _TURN_LISTS or is_episode,
+        "turns_named": name.removesuffix("_history") in _TURN_LISTS or is_episode,
         "text_own_prompt": has_prompts,
         "turns_observed": observations(columns, column) is not None,
     }

@@ -48,6 +48,11 @@ class Text:
     original: Column | None = None  # `essay`, if this is `revised_essay`
 
     @property
+    def label(self) -> str:
+        """As a sentence names it."""
+        return repr(self.column.dotted) + " as one rollout's turns" * (self.shape is Shape.TURNS)
+
+    @property
     def levels(self) -> tuple[Path, ...]:
         """There is one rollout for each item of these lists."""
         return self.column.levels[:-1] if self.shape is Shape.TURNS else self.column.levels

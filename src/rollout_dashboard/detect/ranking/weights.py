@@ -40,6 +40,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_before_output": (-10, "a conversation that the logged output is not part of"),
     "text_snapshots": (-8, "one conversation, saved again as it grew"),
     "text_object": (-2.5, "an object, not text"),
+    "text_number": (-2, "only numbers"),
     "turns": (-7, "a list read as the turns of one rollout"),
     "turns_named": (10, "the list is named for turns"),
     "turns_observed": (12, "each turn has an observation"),
@@ -53,6 +54,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "prompt_asks": (1.5, "asks a question"),
     "prompt_first": (1, "comes before the model's text"),
     "prompt_constant": (-1.75, "the same in every record"),
+    "prompt_shared": (-3, "one for many items, which have a question each"),
     "prompt_missing": (-4, "missing in many records"),
     "prompt_fullest": (1, "contains another prompt field"),
     "prompt_parts": (0.9, "an instruction with its input, or a question with its passage"),
@@ -88,6 +90,12 @@ FEATURES: dict[str, tuple[float, str]] = {
     "step_groups": (1.5, "each block holds several groups of siblings"),
     "step_rewarded": (1.5, "a batch or file number in a run that logs rewards"),
     "step_spaced": (2, "the numbers are spaced like checkpoints"),
+    # Other files with the same fields
+    "text_fixed": (-4, "the same in a file whose answers differ"),
+    "text_changing": (2, "differs in a file with the same questions"),
+    "score_fixed": (-8, "the same in a file whose answers differ"),
+    "text_as_in_peers": (8, "the model's text in files with the same fields"),
+    "as_in_peers": (2.5, "as in files with the same fields"),
     # The real converter
     "converts_badly": (-8, "gives errors or no model text"),
 }

@@ -35,7 +35,7 @@ _SCORES = vocabulary(
     " match"
 )
 # As whole labels. Within a longer one, such as `HTTP Request`, they mean something else.
-_WHOLE_PROMPTS = vocabulary("you in original prefix goal scenario situation article document q")
+_WHOLE_PROMPTS = vocabulary("you in original prefix goal scenario situation article document q seed")
 _WHOLE_ANSWERS = vocabulary(
     "content text answer a ans solution solution_str solution_string sample candidate attempt"
     " summary translation action thought agent model ai bot gpt llm code story out actual got"

@@ -92,7 +92,7 @@ class Source:
     where: dict[str, Any] = field(default_factory=dict)
     unique: Any = None
     entry: dict[str, Any] = field(default_factory=dict)  # as written
-    joins: tuple[dict[str, str], ...] = ()
+    joins: tuple[dict[str, Any], ...] = ()
 
     def joined_files(self, path: str) -> list[str]:
         """For each join, the file that completes the records of the one at `path`."""
@@ -241,19 +241,29 @@ def _check_text_log(split: Any, where: str) -> None:
         raise ManifestError(f"{where}.{error}") from None
 
 
-def _parse_join(join: Any, where: str) -> dict[str, str] | None:
+def _parse_join(join: Any, where: str) -> dict[str, Any] | None:
     if not join:
         return None
     _expect(join, dict, where)
     place = "beside" if "beside" in join else "file"
-    parsed = {place: _inside_run(join.get(place), f"{where}.{place}")}
+    parsed: dict[str, Any] = {place: _inside_run(join.get(place), f"{where}.{place}")}
     if (place == "file" and NAME_SLOT not in parsed[place]) or "on" in join:
-        _expect(join.get("on"), str, f"{where}.on")
-        parsed["on"] = join["on"]
+        parsed["on"] = _join_key(join.get("on"), f"{where}.on")
     if "equals" in join:
-        _expect(join["equals"], str, f"{where}.equals")
-        parsed["equals"] = join["equals"]
+        parsed["equals"] = _join_key(join["equals"], f"{where}.equals")
+        if len(_as_list(parsed["equals"])) != len(_as_list(parsed.get("on", ""))):
+            raise ManifestError(f"{where}.equals must name as many fields as `on` does.")
+    if "several" in join:
+        if join["several"] != "mean":
+            raise ManifestError(f"{where}.several must be 'mean', or be left out.")
+        parsed["several"] = "mean"
     return parsed
+
+
+def _join_key(key: Any, where: str) -> Any:
+    if not (isinstance(key, list) and key and all(isinstance(name, str) for name in key)):
+        _expect(key, str, where)
+    return key
 
 
 def _reject_typos(entry: dict[str, Any], known: Iterable[str], where: str) -> None:

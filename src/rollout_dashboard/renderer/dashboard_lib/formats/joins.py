@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core import fieldpath
-from ..core.values import to_label
+from ..core.values import to_label, to_number
 from ..files.containers import Container, read_records, sniff
 from ..files.record import Problem, Record
 from ..files.streams import open_utf8, read_text
@@ -20,22 +21,30 @@ _RECORDS_TRIED = 2_000
 
 # How a source finds its records: its `records`, and its `text_log` as JSON. It can be hashed.
 _Finding = tuple[str | None, str]
-# A key's path in each file. `$line` pairs by order, and if empty the first record serves for all.
-_Keys = tuple[str, str]
+
+
+class _Keys(NamedTuple):
+    """`$line` pairs by order. With no paths, the other file's first record serves for all."""
+
+    ours: tuple[str, ...]
+    theirs: tuple[str, ...]
+    takes_mean: bool  # of the numbers in several records that share a key; else the last counts
+
+    @property
+    def is_by_line(self) -> bool:
+        return self.ours == ("$line",)
 
 
 class Join:
     """One other file's records, ready to be looked up for the records of the file at `path`."""
 
     def __init__(self, root: Path, path: str, finding: _Finding, file: str, keys: _Keys) -> None:
-        on, their_key = keys[0], fieldpath.parse(keys[1])
-        self._key = fieldpath.parse(on)
-        self._on = on
-        theirs = joined_values(root / file, by_line=on == "$line")
+        self._paths, self._is_by_line = list(map(fieldpath.parse, keys.ours)), keys.is_by_line
+        theirs = joined_values(root / file, by_line=keys.is_by_line)
         self._found: dict[Any, Any]
-        if not on:
-            self._found = {None: next(theirs, None)}
-        elif on == "$line":
+        if not keys.ours:
+            self._found = {(): next(theirs, None)}
+        elif keys.is_by_line:
             ours = _own_records(root / path, finding)
             if "{line}" in finding[1]:  # an empty line gives no record, but keeps its place
                 lines = dict(enumerate(theirs, 1))
@@ -43,15 +52,38 @@ class Join:
             else:
                 self._found = dict(zip((record.position for record in ours), theirs, strict=False))
         else:
-            labelled = ((to_label(fieldpath.get(value, their_key)), value) for value in theirs)
-            self._found = {label: value for label, value in labelled if label}
+            paths = list(map(fieldpath.parse, keys.theirs))
+            labelled = ((key, value) for value in theirs if any(key := _key_of(value, paths)))
+            self._found = _means(labelled) if keys.takes_mean else dict(labelled)
 
     def partner(self, record: Record) -> Any:
         """The other file's record that goes with this one, or None."""
-        if self._on == "$line":
-            return self._found.get(record.position)
-        key = to_label(fieldpath.get(record.value, self._key)) if self._on else None
+        key = record.position if self._is_by_line else _key_of(record.value, self._paths)
         return self._found.get(key)
+
+
+def _key_of(value: Any, paths: list[fieldpath.Path]) -> tuple[str | None, ...]:
+    return tuple(to_label(fieldpath.get(value, path)) for path in paths)
+
+
+def _means(labelled: Iterator[tuple[Any, Any]]) -> dict[Any, Any]:
+    """One record for each key. A field that differs is the mean of its numbers, or else a list."""
+    grouped: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+    for key, value in labelled:
+        if isinstance(value, dict):
+            grouped[key].append(value)
+    return {
+        key: {name: _mean([record.get(name) for record in records]) for name in records[0]}
+        for key, records in grouped.items()
+    }
+
+
+def _mean(values: list[Any]) -> Any:
+    given = [value for value in values if value not in (None, "")] or values
+    if all(value == given[0] for value in given):
+        return given[0]
+    numbers = [number for value in given if (number := to_number(value)) is not None]
+    return sum(numbers) / len(numbers) if len(numbers) == len(given) else given
 
 
 def joins_of(root: Path, source: Source, path: str) -> list[Join]:
@@ -107,8 +139,12 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
-def _keys(join: dict[str, str]) -> _Keys:
-    return join.get("on", ""), join.get("equals") or join.get("on", "")
+def _keys(join: dict[str, Any]) -> _Keys:
+    ours, theirs = (
+        tuple(key) if isinstance(key, list) else (key,) * bool(key)
+        for key in (join.get("on"), join.get("equals") or join.get("on"))
+    )
+    return _Keys(ours, theirs, "several" in join)
 
 
 def _finding(source: Source) -> _Finding:
