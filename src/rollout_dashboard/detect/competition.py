@@ -51,14 +51,15 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     _drop_side_files(verdicts)
     drop_derived(read_back, verdicts)
     _drop_write_ups(verdicts)
+    _drop_unanswered(verdicts)
     _drop_reports(verdicts)
     _drop_stray_labels(verdicts)
     _drop_lone_texts(root, verdicts)
     _doubt_unread_twins(root, verdicts)
     readings = [reading for verdict in verdicts for reading in verdict.readings]
     unnamed = [r for r in readings if r.outputs and r.signals[0].points < THRESHOLD - 1]
-    for reading in unnamed if len(unnamed) < len(readings) else ():
-        if total(reading.signals) <= THRESHOLD + 1:  # and the run has surer sources
+    for reading in unnamed if len(unnamed) < len(readings) else ():  # the run has surer sources
+        if total(reading.signals) <= THRESHOLD + 1 + (reading.role is Role.UNKNOWN):
             reading.add_doubt(0.6, LITTLE_EVIDENCE)
 
 
@@ -76,9 +77,9 @@ def _accept_twins(verdicts: list[Verdict]) -> None:
     """A file laid out like a source beside it is not lost for a point such as length."""
     sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
     for verdict in (v for v in verdicts if len(v.sample.keys) > 1):
-        for reading in [reading for reading in verdict.rejected if reading.is_near_miss][:1]:
+        for reading in [r for r in verdict.rejected if r.is_near_miss or r.is_in_a_log][:1]:
             if any(
-                source.sample.keys == verdict.sample.keys
+                (reading.is_near_miss and source.sample.keys == verdict.sample.keys)
                 or source.readings[0].entry == reading.entry
                 for source in sources
                 if source.folder == verdict.folder
@@ -207,6 +208,16 @@ def _drop_write_ups(verdicts: list[Verdict]) -> None:
                 drop(verdict, reading, "a write-up, beside the run's outputs", is_copy=False)
 
 
+def _drop_unanswered(verdicts: list[Verdict]) -> None:
+    """Prompts with an empty `output` are what the run was given, unless something scored them."""
+    answered = [v for v in verdicts if any(reading.outputs for reading in v.readings)]
+    for verdict in verdicts if answered else ():
+        for reading in (r for r in verdict.readings if r.paths and not r.outputs):
+            is_alike = any(other.sample.keys == verdict.sample.keys for other in answered)
+            if not is_alike and not reading.entry["fields"].keys() & {"score", "step"}:
+                drop(verdict, reading, "prompts with no replies, beside the outputs", is_copy=False)
+
+
 def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:
     """Beside records, one text file, or several with no sign of a model, are write-ups."""
     records = next((v for v in verdicts if v.readings and v.sample.records), None)
@@ -231,9 +242,12 @@ def _drop_stray_labels(verdicts: list[Verdict]) -> None:
         reading = verdict.readings[0]
         is_bare = "text_log" in reading.entry and "content_prompt" not in reading.entry["fields"]
         is_corpus = phrase(verdict.family.stem) in ("input", "corpus") and len(sources) > 1
-        is_few = verdict.rollouts < 3 and any(v.rollouts > 8 for v in sources)
+        most = max(source.rollouts for source in sources)
+        is_few = (verdict.rollouts < 3 and most > 8) or verdict.rollouts < min(8, most / 40)
         if is_bare and reading.doubts and (is_few or is_corpus):
             drop(verdict, reading, "too little in it recurs to be samples", is_copy=False)
+        elif is_corpus and LITTLE_EVIDENCE in reading.doubts:
+            drop(verdict, reading, "a dataset, beside the run's outputs", is_copy=False)
 
 
 def _grades(entry: Entry, other: Entry) -> bool:

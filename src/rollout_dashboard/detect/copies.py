@@ -14,6 +14,7 @@ from ..renderer.dashboard_lib.core.rollout import model_texts
 from ..renderer.dashboard_lib.formats.dialects import is_conversation, normalise
 from .examine import Verdict
 from .families import split_extension, without_slots
+from .names import vocabulary
 from .readings import Reading
 from .sample import opening_of, size_of, spread
 
@@ -22,6 +23,8 @@ _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
 _SHORTEST_CONTAINED = 60
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
 _FILES_COMPARED, _LARGEST_COMPARED = 40, 8 << 20  # line by line
+
+_TIMES = vocabulary("time timestamp tstamp latency duration elapsed second sec")
 
 Entry = tuple[Verdict, Reading]
 
@@ -98,7 +101,7 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
                 is_copy = all(search.holds(entries[other][0], t) for t in probes[0])
             if not is_copy and _is_counterpart(entry, entries[other]):
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
-            if is_copy:
+            if is_copy and not differ_in_time(entry, entries[other]):
                 dropped.add(number)
                 reason = f"repeats the rollouts of {entries[other][0].family.shown}"
                 drop(*entry, reason, is_copy=True)
@@ -111,6 +114,18 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
         ours, theirs = entries[first][0], entries[second][0]
         if ours is not theirs and overlap(sets[first], sets[second]) > 0.8:
             entries[first][1].doubt_as_copy_of(theirs.family.shown)
+
+
+def differ_in_time(entry: Entry, other: Entry) -> bool:
+    """A copy keeps each reply's time or duration. Another run with the same replies does not."""
+    if entry[0].sample.keys != other[0].sample.keys or entry[0] is other[0]:
+        return False
+    theirs = {column.path: set(map(str, column.values)) for column in other[1].columns}
+    times = (c for c in entry[1].columns if _TIMES.intersection(c.words[-1:]) and c.varies)
+    is_comparable = entry[1].outputs[:1] == other[1].outputs[:1] or other[0].sample.is_whole
+    return is_comparable and any(
+        c.path in theirs and theirs[c.path].isdisjoint(map(str, c.values)) for c in times
+    )
 
 
 def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:

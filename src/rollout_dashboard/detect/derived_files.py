@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..renderer.dashboard_lib.core.values import to_label
-from .copies import Entry, drop, fullness, is_near
+from .copies import Entry, differ_in_time, drop, fullness, is_near
 from .examine import Verdict
 from .families import Family, without_slots
 from .names import Role
@@ -21,7 +21,7 @@ from .sample import size_of, spread
 from .signals import THRESHOLD
 
 _MOST_COMPARED, _PROBES = 40, 48
-_SHORTEST_PROBE, _PASSAGE = 30, 80
+_SHORTEST_PROBE, _PASSAGE, _FEWEST_EQUAL = 30, 80, 20
 _SMALLEST_COPY, _LARGEST_COMPARED = 4 << 10, 8 << 20
 
 
@@ -59,6 +59,13 @@ def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
         if holder := _holder_of_texts(read_back, entry, others):
             drop(*entry, f"repeats the rollouts of {holder.family.shown}", is_copy=True)
     for entry, other in permutations(entries, 2):
+        if _is_read(entry) and _is_read(other) and _has_the_same_replies(read_back, entry, other):
+            drop(*entry, f"has the same replies as {other[0].family.shown}", is_copy=False)
+            entry[0].is_copy = True
+            if "score" in entry[1].entry["fields"] and entry[0].family.extension == other[0].family.extension:
+                doubt = f"{entry[0].family.shown} has the same replies, and its scores are not shown."
+                other[1].add_doubt(0.6, doubt)
+    for entry, other in permutations(entries, 2):
         are_unlike = entry[0].sample.keys != other[0].sample.keys and entry[0] is not other[0]
         if are_unlike and _is_read(entry) and _is_read(other) and _is_slighter(entry, other):
             if _describes(entry, read_back.rows(*entry), read_back.rows(*other)):
@@ -76,10 +83,24 @@ def _may_come_from(entry: Entry, other: Entry) -> bool:
     if ours is theirs or ours.framework or not is_near(ours, theirs):
         return False
     is_excerpt = entry[1].signals[0].points < THRESHOLD <= other[1].signals[0].points
+    if entry[1].is_in_a_log != other[1].is_in_a_log and other[1].lacks_prompts > entry[1].lacks_prompts:
+        return False
     if ours.sample.keys != theirs.sample.keys:
         return is_excerpt or fullness(entry) <= fullness(other)
     stems = sorted((without_slots(verdict.family.stem) for verdict in (ours, theirs)), key=len)
     return stems[0] in stems[1] and ours.folder == theirs.folder and len(theirs.readings) > 1
+
+
+def _has_the_same_replies(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
+    """Every one and in order, as under two graders. Even greedy checkpoints differ somewhere."""
+    ours, theirs = entry[0], other[0]
+    if ours is theirs or ours.framework or ours.folder != theirs.folder:
+        return False
+    if entry[1].outputs[:3] != other[1].outputs[:3] or len(ours.readings) > 1:
+        return False
+    texts = read_back.texts(*entry)
+    is_telling = len({text for text in texts if len(text) > _PASSAGE}) >= _FEWEST_EQUAL
+    return is_telling and texts == read_back.texts(*other) and not differ_in_time(entry, other)
 
 
 def _holder_of_texts(read_back: ReadBack, entry: Entry, others: list[Entry]) -> Verdict | None:

@@ -94,7 +94,9 @@ class Family:
     def numbers_are_spaced(self) -> bool:
         """Shards are numbered one by one. Steps are often saved every so many."""
         numbers = [step_from_path(file) or 0 for file in self.files[:3]]
-        return len(numbers) > 1 and max(numbers) - min(numbers) >= 2 * (len(numbers) - 1)
+        reach = max(numbers) - min(numbers)
+        are_job_ids = reach < min(numbers) / 100 and any(number % 10 > 1 for number in numbers)
+        return len(numbers) > 1 and reach >= 2 * (len(numbers) - 1) and not are_job_ids
 
 
 def split_extension(name: str) -> tuple[str, str]:

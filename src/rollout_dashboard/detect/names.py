@@ -133,6 +133,7 @@ _NOT_PROSE = vocabulary(
 _WRITTEN = vocabulary("test description note review comment feedback explanation query article")
 _COUNTERPARTS = vocabulary("customer client opponent partner simulator")
 _REMARK = re.compile(r"(?<=\w) ?\(\w+ [^)]*\)$")  # `input (first 50 tokens)`
+_LONGEST_NAME = 120  # a longer heading is a text, such as a prompt
 _DIGESTS = vocabulary("sha digest checksum fingerprint")
 _LANGUAGES = vocabulary("java python py cpp rust lean cuda kernel html")
 _ENVIRONMENT = vocabulary("tool env environment execution exec test")
@@ -141,7 +142,7 @@ _ENVIRONMENT = vocabulary("tool env environment execution exec test")
 @lru_cache(maxsize=4096)
 def role_of(name: str) -> Role:
     """The role that one name suggests, mostly by its last telling word."""
-    parts = words(_REMARK.sub("", name))
+    parts = words(_REMARK.sub("", name)) if len(name) < _LONGEST_NAME else ()
     present = set(parts)
     head = next((_ROLE_OF_HEAD[w] for w in reversed(parts) if w in _ROLE_OF_HEAD), None)
     if idiom := _role_of_idiom(parts):

@@ -65,6 +65,10 @@ class Reading:
         return is_bare and not fields.keys() & {"content_prompt", "content_turn_prompts"}
 
     @property
+    def is_in_a_log(self) -> bool:
+        return "text_log" in self.entry
+
+    @property
     def has_guessed_score(self) -> bool:
         score = self.entry.get("fields", {}).get("score")
         return any(c.spelled == score and name_sureness(c) < 0.66 for c in self.columns)

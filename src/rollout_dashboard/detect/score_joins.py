@@ -12,7 +12,7 @@ from .examine import Verdict
 from .families import without_slots
 from .joins import add_join
 from .names import Role, words
-from .ranking.columns import Columns, spell
+from .ranking.columns import Column, Columns, spell
 from .ranking.score_names import name_sureness
 from .ranking.scores import holds_scores
 from .read_back import ReadBack
@@ -31,7 +31,7 @@ def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> Non
     unscored = [v for v in unscored if v.readings[0].entry["format"] != "preference_pair"]
     tables = [v for v in verdicts if not v.readings and len(v.family.files) == 1 and v.sample.keys]
     for table in tables[:_MOST_TABLES] if unscored else ():
-        if not table.sample.is_one_document and _score_in(table.sample.records):
+        if not table.sample.is_one_document and _may_hold_scores(table):
             rows = _rows_of(root / table.family.files[0])
             met = {
                 source: matching
@@ -45,6 +45,17 @@ def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> Non
                     _join(source, table, rows, met[source])
 
 
+def _may_hold_scores(table: Verdict) -> bool:
+    records = table.sample.records
+    columns = Columns(records[:20], "").beside(())
+    is_named = any(name_sureness(c) > 0.4 and holds_scores(c) for c in columns)
+    return (is_named or bool(_score_in(records))) and not _is_about_steps(columns)
+
+
+def _is_about_steps(columns: list[Column]) -> bool:
+    return any("loss" in column.words for column in columns)
+
+
 def _rows_of(path: Path) -> list[Any]:
     try:
         is_small = size_of(path) < _LARGEST_TABLE
@@ -56,12 +67,10 @@ def _rows_of(path: Path) -> list[Any]:
 def _score_in(rows: list[Any]) -> Any:
     """The specification of the score in these rows, if they have one."""
     columns = Columns(rows[:: len(rows) // 200 + 1], "").beside(())
-    if any("loss" in column.words for column in columns):
-        return None  # such a row describes a whole step
     scores = [c for c in columns if name_sureness(c) > 0.66 and c.values and holds_scores(c)]
     if scores := sorted(scores, key=name_sureness, reverse=True):
         # A table of several tasks has a metric for each, and leaves the others empty.
-        apart = [c for c in scores[1:] if all(c.cells[n] in (None, "") for n in _filled(scores[0]))]
+        apart = [c for c in scores[1:] if all(c.cells.get(n) in (None, "") for n in _filled(scores[0]))]
         return "|".join(f"$joined.{column.spelled}" for column in scores[:1] + apart)
     for column in (c for c in columns if c.role is Role.JUDGEMENT and c.texts):
         if sum(bool(_RATING.match(text)) for text in column.texts) > 0.8 * len(column.texts):
@@ -69,7 +78,7 @@ def _score_in(rows: list[Any]) -> Any:
     return None
 
 
-def _filled(column: Any) -> list[Any]:
+def _filled(column: Column) -> list[Any]:
     return [cell for cell, value in column.cells.items() if value not in (None, "")]
 
 

@@ -17,9 +17,9 @@ _FOLDERS = ("reviews", "predictions")
 
 
 def _is_own(row: dict[str, Any]) -> bool:
-    return {"index", "messages"} <= row.keys() and bool(
-        row.keys() & {"sample_score", "model_output"}
-    )
+    is_prediction = {"messages", "model_output"} <= row.keys()
+    is_review = "sample_score" in row and bool(row.keys() & {"messages", "input"})
+    return "index" in row and (is_prediction or is_review)
 
 
 def _main_score(rows: list[dict[str, Any]]) -> str | None:
@@ -34,12 +34,17 @@ def _main_score(rows: list[dict[str, Any]]) -> str | None:
 
 
 def _entry(rows: list[dict[str, Any]]) -> dict[str, Any]:
-    fields = {"id": "index", "content": "messages"}
+    fields: dict[str, Any] = {"id": "index", "content": "messages"}
     if score := _main_score(rows):
         fields |= {"score": score, "group": "sample_score.group_id"}
     if targets := [row["target"] for row in rows if "target" in row]:
         is_wrapped = all(isinstance(target, list) and len(target) == 1 for target in targets)
         fields["reference"] = "target[0]" if is_wrapped else "target"
+    if "messages" not in rows[0]:  # some versions' reviews have the exchange as two texts
+        del fields["content"]
+        fields["content_prompt"] = "input|messages[:-1]"
+        fields["content_completion"] = "sample_score.score.prediction|messages[-1]"
+        return {"format": "prompt_completion", "fields": fields}
     return {"format": "conversation_list", "fields": fields}
 
 

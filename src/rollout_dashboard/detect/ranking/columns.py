@@ -186,6 +186,7 @@ class Columns:
         self._file_name = file_name
         self._by_path: dict[Path, Column] = {}
         self._maps: dict[Path, bool] = {}
+        self._first_keys: dict[Cell, list[Any]] = {}
         self._tuples: dict[Path, list[Heading]] = {}
         self._numbered: dict[tuple[Any, ...], list[str]] = {}
         self._sizes: dict[Path, dict[Cell, int]] = {}
@@ -253,8 +254,11 @@ class Columns:
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
             self._add_table((*path, "data"), cell, value["columns"], value["data"])
         elif not (patterns := self._numbered_patterns(value)) and self._is_map(path, value):
-            for key, item in islice(value.items(), most):
-                self._add((*path, Wild.VALUES), (*cell, key), item)
+            # Parallel maps may list their keys in different orders.
+            known = self._first_keys.setdefault(cell, list(islice(value, most)))
+            is_parallel = len(value) > most and all(key in value for key in known)
+            for key in known if is_parallel and len(known) == most else islice(value, most):
+                self._add((*path, Wild.VALUES), (*cell, key), value[key])
         else:
             for key, item in islice(gathered(value, patterns).items(), _MOST_COLUMNS):
                 self._add((*path, str(key)), cell, item)

@@ -109,6 +109,8 @@ def _starts_over(best: Candidate) -> bool:
 
 def _is_stated(best: Candidate) -> bool:
     """Whether the texts open with the score, as answers to a survey do with their `rating`."""
+    if best.score.column and best.score.column.mostly(bool):
+        return False
     pairs = zip(best.rows.values(best.rows.text.column), best.score.values, strict=False)
     stated = [str(text).lstrip().startswith(f"{score:g}") for text, score in pairs if score]
     return len(set(best.score.values)) > 1 and sum(stated) > 0.8 * len(stated) > 4

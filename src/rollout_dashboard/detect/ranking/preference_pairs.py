@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ..names import (
     Role,
+    names_an_arm,
     vocabulary,
 )
 from .columns import Column, Columns
@@ -36,16 +37,16 @@ def pairs(columns: Columns) -> list[Text]:
                 pair = Text(Shape.PAIR, chosen, {"text_pair": 1}, rejected)
                 pair.evidence["text_own_prompt"] = pair.has_own_prompt
                 pair.evidence["text_pair_beside_response"] = any(
-                    _is_a_third_answer(column, (chosen, rejected))
-                    for column in columns.beside(chosen.levels)
+                    _is_a_third_answer(column, (chosen, rejected)) for column in columns.all
                 )
                 return [pair]
     return []
 
 
 def _is_a_third_answer(column: Column, sides: tuple[Column, Column]) -> bool:
-    is_named = column.role in (Role.RESPONSE, Role.PREDICTION) and column not in sides
-    if not (is_named and column.is_prose and column.is_text and column.levels == sides[0].levels):
+    is_named = column.role in (Role.RESPONSE, Role.PREDICTION) or names_an_arm(column.name)
+    is_beside = sides[0].levels in (column.levels, column.levels[:-1]) and column not in sides
+    if not (is_named and column.is_prose and column.is_text and is_beside):
         return False
     if column.path_words & (_CHOSEN | _REJECTED):
         return False

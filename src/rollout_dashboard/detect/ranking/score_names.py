@@ -21,7 +21,7 @@ NAMES = {
 }
 _WORDS = vocabulary(
     "reward score correct correctness passed pass success successful resolved solved accuracy acc"
-    " match grade graded grading rating bleu rouge chrf won em hit matched verified"
+    " match scored grade graded grading rating bleu rouge chrf won em hit matched verified"
     " jailbroken jailbreak iscorrect equiv equivalent meteor bertscore bleurt comet iou ndcg mrr"
 )
 # What a judge rates. Such a field may as well describe the prompt, so it is only a guess.
@@ -39,7 +39,7 @@ _OTHER = vocabulary(
     " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
     " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
     " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm"
+    " query peak usage coeff rate target truth pred prediction norm extraction"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 # `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.
@@ -80,6 +80,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
         return -1  # a multiple-choice answer such as C
     is_verdict = bool(_VERDICTS.intersection(own[-1:])) and (is_word or column.mostly(bool))
     is_verdict |= "valid" in (*own[-1:], *own[1:2]) and column.mostly(bool) and column.varies
+    is_verdict |= own[:1] in (["verify"], ["verifier"]) and column.mostly(bool)
     is_label = name in ("label", "status") and column.varies and (is_word or column.mostly(bool))
     return 0.45 if is_verdict or (is_word and grades_answers(column)) or is_label else 0
 

@@ -30,6 +30,7 @@ from .texts import OUTCOMES, Shape, Text, observations, transcript_of
 from .weights import Evidence, points
 
 _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
+_MOST_FOLLOW_UPS = 4
 _TURN_LISTS = vocabulary("turn action dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
@@ -182,6 +183,7 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     has_prompts = any(c.role is Role.PROMPT and c.is_text for c in per_turn)
     is_spoken = not has_prompts and any(c.phrase in _SPEAKERS and c.varies for c in per_turn)
     is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted or is_spoken)
+    is_episode = is_episode or _are_follow_ups(columns, column)
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     return {
         "turns": 1.7 if is_whole_run else 1,
@@ -189,6 +191,16 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
         "text_own_prompt": has_prompts,
         "turns_observed": observations(columns, column) is not None,
     }
+
+
+def _are_follow_ups(columns: Columns, column: Column) -> bool:
+    """Whether one example's few `questions` and `outputs` are a conversation, as in MT-Bench."""
+    asked = [c for c in columns.beside(column.levels) if c.phrase == "question" and c.levels]
+    names = {c.phrase for c in columns.beside(column.levels)}
+    is_short = max(columns.sizes(column.levels[-1]).values()) <= _MOST_FOLLOW_UPS
+    is_one_example = bool(names & {"id", "question_id"}) and not names & (OUTCOMES | {"step"})
+    differ = any(len(set(c.texts)) > 0.9 * len(c.texts) for c in asked)
+    return column.path[-1] is Wild.ITEMS and differ and is_short and is_one_example
 
 
 def _name_evidence(text: Text) -> Evidence:

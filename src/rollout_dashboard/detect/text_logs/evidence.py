@@ -152,8 +152,23 @@ def compare(trials: list[Trial]) -> None:
             and not _is_one_text_a_file(trial)
             and any(map(_is_one_text_a_file, trials))
         )
+        trial.features["it loses texts that another split finds"] = any(
+            _loses_texts(trial, other) for other in rivals
+        )
         trial.features["it keeps as many fields as any split"] = len(trial.names) / widest
     trials.sort(key=lambda trial: (trial.is_weak, -round(trial.score, 2)))
+
+
+def _loses_texts(trial: Trial, other: Trial) -> bool:
+    """As when samples start at each epoch's line, and the last one follows no epoch."""
+    is_comparable = trial.is_whole and other.is_whole and other.candidate.regularity >= 0.9
+    if not is_comparable or trial.output != other.output or not trial.is_named:
+        return False
+    ours, theirs = trial.outputs(), other.outputs()
+    if len(theirs) <= len(ours) or any(name not in other.names for name in trial.texts_and_scores):
+        return False
+    written = "\n".join(ours)
+    return any(text[:200] not in written for text in theirs)
 
 
 def _is_one_text_a_file(trial: Trial) -> bool:

@@ -30,10 +30,22 @@ _LAYOUTS = (
     (_Label("[👶👤🧑💬❓]\\ufe0f?:", AS_PROMPT), _Label("[🤖🧠]\\ufe0f?:", AS_OUTPUT)),
 )
 
+# What OpenEnv's inference scripts print: an episode's start, a line for each turn, and its end.
+_OPENENV_EPISODE = re.compile(r"\n\[START\] task=[^\n]*\n(?:\[DEBUG\][^\n]*\n)*\[STEP\] step=")
+_OPENENV = {
+    "start": ["[START]"],
+    "labels": ["[STEP] step=1 action=", "... reward=", "[END]"],
+    "one_line": ["[END]"],
+    "turns": {"[STEP] step=1 action=": "assistant", "... reward=": "tool"},
+    "end": ["[DEBUG]"],
+}
+
 
 def known_candidates(log: Log) -> Iterator[Candidate]:
     """A split for each of those scripts whose labels the log has."""
     text = "\n" + "\n".join(log.lines)
+    if episodes := len(_OPENENV_EPISODE.findall(text)):
+        yield Candidate(dict(_OPENENV), blocks=episodes, meanings={"END": "outcome"})
     for layout in _LAYOUTS:
         count = len(re.findall(rf"\n{layout[0].pattern}", text))
         found = {label: re.findall(rf"\n({label.pattern})", text) for label in layout if count > 1}

@@ -55,6 +55,7 @@ _HEADER = re.compile(
 _TUPLE = re.compile(r"""\(["'](?=.*["'], .*\)$)""")
 _OBJECT = re.compile(r"""(?:[^{}"'\n]{0,40}[: ])?\[?\{(?:\s*$|\s*["'][^"'\n]{1,60}["']\s*:)""")
 _MORE_PAIRS = re.compile(rf"\s*(?:{NUMBER}|True|False)[\d/]*[ ,|;\])]+[^\W\d][\w ]{{0,30}}:")
+_ASSIGNED_TEXT = re.compile(r" ?(\w{1,30})=(?= ?[^\W\d])")  # `Sample 0: completion= First, we`
 _INLINE = re.compile(
     r"(?:\||\t|[,;]|###| -|->|=>|→|(?= [A-Z])|(?<=  )(?=\w))"
     r" ?((?:[A-Za-z_]{1,20} )?[A-Za-z_]{1,20}):"
@@ -197,6 +198,9 @@ def _label(line: str) -> str:
         return bracket[0]
     if not colon or not _is_name(colon[0]):
         return bracket[0] if bracket else ""
+    named = _ASSIGNED_TEXT.match(line, colon.end())
+    if named and label_role(named[1]) is LabelRole.OUTPUT:
+        return line[: named.end()]
     # In `Step: 3, Reward: 1.0, Output: text` the label reaches as far as the text.
     end = colon.end()
     while more := _MORE_PAIRS.match(line, end):

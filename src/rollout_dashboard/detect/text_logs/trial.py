@@ -37,6 +37,7 @@ WEIGHTS = {
     "its start also matches lines of other kinds": -5,
     "its labels are in few of the texts that rules set apart": -8,
     "it cuts up the one text that a banner opens in each file": -8,
+    "it loses texts that another split finds": -2,
     "a counter in the log numbers its siblings": 3,
     "its last score has no text under it": -2,
     "labels are left above the first sample": -2.5,
@@ -75,6 +76,11 @@ class Trial:
     def names(self) -> list[str]:
         """Of the fields in its records."""
         return list({name: None for record in self.records for name, _ in _leaves(record)})
+
+    @property
+    def texts_and_scores(self) -> list[str]:
+        """The names that are those of a prompt, an output, a reference or a score."""
+        return [name for name in self.names if label_role(name) is not LabelRole.NONE]
 
     @cached_property
     def density(self) -> float:
