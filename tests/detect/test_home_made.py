@@ -168,7 +168,7 @@ def test_a_message_within_a_prompt_does_not_cost_the_reply(run):
         (
             {
                 "a.log": printed("Q: {q}\nA: {a}\nScore: {r}\n"),
-                "b.log": printed("Q: {q}\nA: {other}\nScore: {r}\n", EVAL[:1]),
+                "b.log": printed("Q: {q}\nA:\nScore: {r}\n", EVAL[:1]),
             },
             "b.log is laid out alike, but is not read.",
         ),

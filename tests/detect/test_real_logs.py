@@ -141,3 +141,67 @@ def test_a_log_that_begins_within_a_sample_keeps_each_prompt_with_its_reply(run)
     found = [(asked(r), said(r)) for r in logged(run, lines[2:])]
     assert found == [(ask(n), prose(n)) for n in range(1, 12)]
     assert doubts(run) == ["Some labels stand above the first sample, so it may be cut off."]
+
+
+def test_a_last_sample_that_follows_no_epoch_is_kept(run):
+    lines = []
+    for n in range(9):
+        lines += [f"epoch: {n}, loss: 1.{n}"] * (n < 8)
+        lines += ["generating 512 characters", "generated text:", prose(n), "-" * 30]
+    assert list(map(said, logged(run, lines))) == list(map(prose, range(9)))
+
+
+def test_a_completion_assigned_after_its_samples_number(run):
+    lines = [f"Sample {n % 2}: completion= {prose(n)}\n{prose(n + 30)}" for n in range(12)]
+    found = list(map(said, logged(run, lines)))
+    assert found == [f"{prose(n)}\n{prose(n + 30)}" for n in range(12)]
+
+
+def test_an_agents_lines_under_one_question_are_one_rollout(run):
+    lines = []
+    for n in range(12):
+        lines += [f"user: {ask(n)}", *(f"assistant: {prose(n + k)}" for k in range(2 + n % 3))]
+    found = logged(run, lines, "react.txt")
+    assert [(asked(r), len(r.messages)) for r in found] == [(ask(n), 3 + n % 3) for n in range(12)]
+
+
+def test_openenv_episodes_with_their_final_scores(run):
+    lines = []
+    for n in range(5):
+        lines += [f"[START] task=crate_{n} env=orchard model=m"]
+        lines += [f"[STEP] step={k} action=OPEN {n} reward=0.0{k} done=false" for k in (1, 2, 3)]
+        lines += [f"[END] success=true steps=3 score=0.{n} rewards=0.01,0.02,0.03"]
+    found = [
+        (said(r).count(f"OPEN {n}"), r.score, r.step) for n, r in enumerate(logged(run, lines))
+    ]
+    assert found == [(3, n / 10, None) for n in range(5)]
+
+
+def test_the_step_in_the_samples_own_banner_beats_the_last_metrics_line(run):
+    lines = []
+    for step in 500, 1000, 1500:
+        lines += [f"Step {at} | Loss: 2.{at}" for at in range(step - 450, step, 50)]
+        lines += [f"=== Samples at step {step} ==="]
+        lines += [f"Prompt: {ask(n)}\nGenerated: {prose(n + step)}" for n in range(3)]
+    assert sorted({rollout.step for rollout in logged(run, lines)}) == [500, 1000, 1500]
+
+
+@pytest.mark.parametrize(("remark", "steps"), [("", {None}), ("loss: 0.5", set(range(1, 9)))])
+def test_rounds_are_steps_only_in_a_log_of_training(run, remark, steps):
+    lines = [f"[Round {n}] {remark}\nPrompt: {ask(n)}\nResponse: {prose(n)}\n" for n in range(1, 9)]
+    assert {rollout.step for rollout in logged(run, lines, "debate.txt")} == steps
+
+
+def test_job_ids_in_the_names_of_logs_are_no_steps(run):
+    log = "".join(f"Prompt: {ask(n)}\nResponse: {prose(n)}\n" for n in range(9))
+    files = {f"games_{job}.log": log.replace("crate", f"crate {job}") for job in (3078, 3083)}
+    assert {rollout.step for rollout in rollouts(write_files(run, files))} == {None}
+
+
+def test_short_logs_that_each_count_from_one_may_hold_turns(run):
+    def log(n):
+        turn = "--- Iteration {0} ---\nPrompt: {1}\nResponse: {2}\n"
+        return "".join(turn.format(k, ask(n + k), prose(n + k)) for k in range(1, 5))
+
+    write_files(run, {f"scene_{n}/log_{name}.txt": log(9 * n) for n, name in enumerate("abcdef")})
+    assert "Each short log may be one episode, and its samples the turns." in doubts(run)

@@ -470,16 +470,14 @@ def test_a_table_filtered_from_another_counts_once(run):
     assert source["file"] == "survey.csv"
 
 
-def test_a_surveys_rating_and_its_repeats_are_doubted_as_score_and_step(run):
+def test_a_surveys_rating_is_doubted_as_the_score_and_its_repeats_are_no_steps(run):
     table = [
         {"iteration": n % 5, "rating": n % 4 + 1, "raw_response": f"{n % 4 + 1} - {say(n)}"}
         for n in range(20)
     ]
     [source] = sources(run, {"survey.csv": table})
-    assert source["doubts"] == [
-        "'iteration' keeps starting again, so it may count repeats or turns.",
-        "Took 'rating' as the score, but it may be the model's own answer.",
-    ]
+    assert "step" not in source["fields"]
+    assert source["doubts"] == ["Took 'rating' as the score, but it may be the model's own answer."]
 
 
 def test_many_numbered_results_are_not_earlier_copies_of_a_config(run):
@@ -568,9 +566,105 @@ def test_each_models_file_is_read_though_only_some_name_their_model(run):
     assert [source["file"] for source in sources(run, files)] == list(files)
 
 
-def test_a_file_copied_into_each_steps_folder_raises_a_doubt(run):
-    baseline = [{"prompt": ask(n), "response": essay(n)} for n in range(60)]
-    [source] = sources(run, {f"step-{step}/base.jsonl": baseline for step in (100, 200)})
+def test_the_same_replies_under_two_steps_raise_a_doubt(run):
+    def baseline(step):
+        return [{"prompt": ask(n), "response": essay(n), "at": step} for n in range(60)]
+
+    [source] = sources(run, {f"step-{step}/base.jsonl": baseline(step) for step in (100, 200)})
     assert source["doubts"] == [
         "step-200/base.jsonl has the texts of step-100/base.jsonl, and both are counted."
     ]
+
+
+def test_rows_that_were_never_run_are_no_rollouts(run):
+    def row(n):
+        is_run = n < 12
+        return {"prompt": ask(n), "response": essay(n) * is_run, "tokens": "41" * is_run}
+
+    assert len(rollouts(write_files(run, {"results.csv": list(map(row, range(60)))}))) == 12
+
+
+def test_empty_replies_that_were_scored_are_rollouts(run):
+    found = [{"prompt": ask(n), "response": essay(n) * (n < 12), "reward": 0.5} for n in range(60)]
+    assert len(rollouts(write_files(run, {"results.csv": found}))) == 60
+
+
+def test_each_items_question_is_its_prompt_and_not_the_instruction_above_them(run):
+    items = [{"question": ask(n), "model_output": essay(n)} for n in NUMBERS]
+    document = {"prompt": "Please answer this question about fruit.", "example": items}
+    assert list(map(asked, rollouts(write_files(run, {"out.json": document})))) == [
+        ask(n) for n in NUMBERS
+    ]
+
+
+def test_one_examples_questions_and_outputs_are_a_conversation(run):
+    found = [
+        {"id": n, "questions": [ask(n), ask(n + 50)], "outputs": [essay(n), essay(n + 50)]}
+        for n in NUMBERS
+    ]
+    first, *others = rollouts(write_files(run, {"out.jsonl": found}))
+    assert [text for _, text in dialogue(first)] == [ask(0), essay(0), ask(50), essay(50)]
+    assert len(others) == 11
+
+
+def test_bare_lists_of_uneven_length_are_turns_with_a_doubt(run):
+    found = [{"task": ask(n), "lines": [essay(n + k) for k in range(2 + n % 5)]} for n in NUMBERS]
+    [source] = sources(run, {"results.jsonl": found})
+    assert len(rollouts(run)) == 12
+    assert "Took every text in 'lines' as the model's, but none has a role." in source["doubts"]
+
+
+@pytest.mark.parametrize(
+    ("more", "step"), [({"success": True}, None), ({"reward": 1, "loss": 0.2}, "step")]
+)
+def test_a_step_that_keeps_starting_again_needs_a_sign_of_training(run, more, step):
+    [source] = sources(run, {"out.jsonl": rows(lambda n: {"step": n % 3, **more})})
+    assert source["fields"].get("step") == step
+
+
+def test_a_datasets_or_another_arms_reasoning_is_not_this_replys(run):
+    def more(n):
+        return {"dataset_chain_of_thought": gold(n)}
+
+    [source] = sources(run, {"out.jsonl": rows(more)})
+    assert "content_reasoning" not in source["fields"]
+    arms = [
+        {"prompt": ask(n), "base_reply": essay(n), "base_reasoning": gold(n), "ft_reply": prose(n)}
+        for n in NUMBERS
+    ]
+    found = sources(run, {"out.jsonl": arms})
+    assert [own["fields"].get("content_reasoning") for own in found] == ["base_reasoning", None]
+
+
+def test_replies_before_and_after_training_outrank_the_datasets_pair(run):
+    found = [
+        {"prompt": ask(n), "chosen": gold(n), "rejected": gold(n + 50)}
+        | {"before_ppo": [essay(n)], "after_ppo": [prose(n)]}
+        for n in NUMBERS
+    ]
+    written = set(map(said, rollouts(write_files(run, {"out.json": found}))))
+    assert written == {text for n in NUMBERS for text in (essay(n), prose(n))}
+
+
+def test_parallel_maps_in_different_orders_pair_by_key(run):
+    names = [f"sample_{n}" for n in range(300)]
+    document = {
+        "raw_generations": {name: [essay(name), prose(7)] for name in reversed(names)},
+        "raw_scored_generations": {name: [name.endswith("0"), False] for name in names},
+    }
+    found = rollouts(write_files(run, {"out.json": document}))
+    assert {said(r) for r in found if r.score} == {essay(n) for n in names if n.endswith("0")}
+    assert found[0].meta == {"raw_scored_generations": [False, False]}
+
+
+@pytest.mark.parametrize("is_feather", [False, True])
+def test_a_dataset_saved_to_disk_at_each_checkpoint(run, is_feather):
+    ipc = pytest.importorskip("pyarrow.ipc")
+    table = pytest.importorskip("pyarrow").Table.from_pylist(rows(lambda n: {}))
+    for step in 10, 20:
+        (run / f"checkpoint-{step}").mkdir()
+        path = run / f"checkpoint-{step}" / "data-00000-of-00001.arrow"
+        with (ipc.new_file if is_feather else ipc.new_stream)(str(path), table.schema) as writer:
+            writer.write_table(table)
+    found = [(rollout.step, said(rollout)) for rollout in rollouts(run)]
+    assert found == [(step, essay(n)) for step in (10, 20) for n in NUMBERS]

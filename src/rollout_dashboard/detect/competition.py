@@ -20,7 +20,8 @@ from .copies import (
     rollouts_in,
     telling,
 )
-from .derived_files import drop_derived, drop_equal_files
+from .derived_files import drop_derived
+from .equal_files import drop_equal_files, drop_regraded
 from .examine import Verdict
 from .families import split_extension
 from .names import Role, phrase, role_of, vocabulary, words
@@ -50,6 +51,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
     drop_derived(read_back, verdicts)
+    drop_regraded(read_back, verdicts)
     _drop_write_ups(verdicts)
     _drop_unanswered(verdicts)
     _drop_reports(verdicts)
@@ -59,7 +61,10 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     readings = [reading for verdict in verdicts for reading in verdict.readings]
     unnamed = [r for r in readings if r.outputs and r.signals[0].points < THRESHOLD - 1]
     for reading in unnamed if len(unnamed) < len(readings) else ():  # the run has surer sources
-        if total(reading.signals) <= THRESHOLD + 1 + (reading.role is Role.UNKNOWN):
+        is_structured = reading.name or "content_observations" in reading.entry["fields"]
+        is_scored = "score" in reading.entry["fields"] and not reading.has_guessed_score
+        is_nameless = reading.role is Role.UNKNOWN and not (is_structured or is_scored)
+        if total(reading.signals) <= THRESHOLD + 1 + is_nameless:
             reading.add_doubt(0.6, LITTLE_EVIDENCE)
 
 
@@ -199,7 +204,9 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
 
 def _drop_write_ups(verdicts: list[Verdict]) -> None:
     """Beside many records, a Markdown file whose few sections repeat a layout is a person's."""
-    stored = sum(v.rollouts for v in verdicts if v.readings and "text_log" not in v.readings[0].entry)
+    stored = sum(
+        v.rollouts for v in verdicts if v.readings and "text_log" not in v.readings[0].entry
+    )
     for verdict in verdicts:
         is_document = verdict.family.extension == ".md" and len(verdict.family.files) == 1
         is_named_for_outputs = bool(path_signals(posixpath.basename(verdict.family.template)))

@@ -18,7 +18,7 @@ from .names import vocabulary
 from .readings import Reading
 from .sample import opening_of, size_of, spread
 
-_TEXTS_COMPARED = 8
+_TEXTS_COMPARED, _MOST_READ_BACK = 8, 40
 _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
 _SHORTEST_CONTAINED = 60
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
@@ -39,6 +39,17 @@ def drop(verdict: Verdict, reading: Reading, reason: str, *, is_copy: bool) -> N
         verdict.readings[0].notes.append(f"Left out {reading.name!r}, which {reason}.")
 
 
+def is_read(entry: Entry) -> bool:
+    """Whether the reading has not been dropped."""
+    return any(reading is entry[1] for reading in entry[0].readings)
+
+
+def least_full_first(verdicts: list[Verdict]) -> list[Entry]:
+    """As many of the sources with texts as are worth reading back."""
+    entries = [(v, reading) for v in verdicts for reading in v.readings if reading.outputs]
+    return sorted(entries, key=fullness)[:_MOST_READ_BACK]
+
+
 def rollouts_in(entry: Entry) -> float:
     """An estimate, for all of the source's files."""
     return entry[1].rollouts * entry[0].scale
@@ -50,7 +61,9 @@ def fullness(entry: Entry) -> tuple[Any, ...]:
     fields = reading.entry.get("fields", {})
     return (
         "score" in fields and not (reading.lacks_prompts and reading.has_guessed_score),
-        not reading.lacks_prompts and bool(verdict.sample.records) and "text_log" not in reading.entry,
+        not reading.lacks_prompts
+        and bool(verdict.sample.records)
+        and "text_log" not in reading.entry,
         bool(verdict.sample.records) and verdict.family.extension not in (".log", ".txt", ".md"),
         "step" in fields or "step_from_path" in fields,
         -len(verdict.readings),
@@ -85,7 +98,8 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
     for number, entry in enumerate(entries):
         # Only the first records of a long file are sampled, so equal openings count too.
         probes = spread(texts[number], _TEXTS_COMPARED), texts[number][:_TEXTS_COMPARED]
-        if sum(map(len, probes[0])) < 100:
+        are_labels = len(set(map(str, entry[1].outputs))) < min(8, len(entry[1].outputs) / 10)
+        if sum(map(len, probes[0])) < 100 or are_labels:
             continue
         holders = [n for n, o in enumerate(entries) if n not in dropped and _may_repeat(entry, o)]
         for other in reversed(holders):
@@ -101,7 +115,7 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
                 is_copy = all(search.holds(entries[other][0], t) for t in probes[0])
             if not is_copy and _is_counterpart(entry, entries[other]):
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
-            if is_copy and not differ_in_time(entry, entries[other]):
+            if is_copy and times_agree(entry, entries[other]) is not False:
                 dropped.add(number)
                 reason = f"repeats the rollouts of {entries[other][0].family.shown}"
                 drop(*entry, reason, is_copy=True)
@@ -116,16 +130,15 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
             entries[first][1].doubt_as_copy_of(theirs.family.shown)
 
 
-def differ_in_time(entry: Entry, other: Entry) -> bool:
-    """A copy keeps each reply's time or duration. Another run with the same replies does not."""
-    if entry[0].sample.keys != other[0].sample.keys or entry[0] is other[0]:
-        return False
-    theirs = {column.path: set(map(str, column.values)) for column in other[1].columns}
-    times = (c for c in entry[1].columns if _TIMES.intersection(c.words[-1:]) and c.varies)
+def times_agree(entry: Entry, other: Entry) -> bool | None:
+    """A copy keeps each reply's time or duration, and a rerun does not. None if nothing says."""
     is_comparable = entry[1].outputs[:1] == other[1].outputs[:1] or other[0].sample.is_whole
-    return is_comparable and any(
-        c.path in theirs and theirs[c.path].isdisjoint(map(str, c.values)) for c in times
-    )
+    if entry[0].sample.keys != other[0].sample.keys or entry[0] is other[0] or not is_comparable:
+        return None
+    theirs = {column.path: set(map(str, column.values)) for column in other[1].columns}
+    times = (c for c in entry[1].columns if _TIMES.intersection(c.words) and c.varies)
+    shares = [overlap(set(map(str, c.values)), theirs[c.path]) for c in times if c.path in theirs]
+    return False if 0 in shares else True if shares and min(shares) == 1 else None
 
 
 def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:
@@ -181,6 +194,9 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
     ours, theirs = copy[0], original[0]
     if ours is theirs:  # such as `errors` beside `results` in one document
         return rollouts_in(copy) * 1.1 < rollouts_in(original)
+    would_lose_prompts = original[1].lacks_prompts and not copy[1].lacks_prompts
+    if would_lose_prompts and fullness(original) < fullness(copy):
+        return False
     if rollouts_in(original) < 0.9 * rollouts_in(copy):
         return False
     folders = sorted(posixpath.dirname(v.family.template) for v in (ours, theirs))
@@ -191,7 +207,8 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
     is_related = stems[0] in stems[1] and folders[0] == folders[1]
     is_union = {"all", "merged", "combined", "final"} & set(re.split(r"[\W_]", theirs.family.stem))
     return is_related or (
-        is_near(ours, theirs) and (bool(is_union) or rollouts_in(copy) * 1.5 < rollouts_in(original))
+        is_near(ours, theirs)
+        and (bool(is_union) or rollouts_in(copy) * 1.5 < rollouts_in(original))
     )
 
 

@@ -20,6 +20,7 @@ from .sample import spread
 from .signals import is_named_for_prompts
 
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
+_MANY_LOGS, _MOST_TURNS = 5, 20
 
 
 def cross_check(root: Path, verdicts: list[Verdict]) -> None:
@@ -41,6 +42,7 @@ def cross_check(root: Path, verdicts: list[Verdict]) -> None:
             if "score" not in _fields(reading):
                 doubt = f"The scores in {judge.family.shown} could not be matched to the answers."
                 reading.add_doubt(0.6, doubt)
+    _doubt_short_logs(inferred)
     _share_scores([verdict for verdict in inferred if len(verdict.readings) == 1])
     _doubt_shared_texts(root, inferred[:_MOST_COMPARED])
 
@@ -57,6 +59,15 @@ def _doubt_missing_steps(verdict: Verdict, reading: Reading) -> None:
     named = {step_from_path(file) for file in files if names_a_step(file)}
     if len(named) > 1 or are_periodic(map(step_from_path, verdict.family.files[:50])):
         reading.add_doubt(0.6, "Nothing was taken as the step, but it may be in the files' names.")
+
+
+def _doubt_short_logs(verdicts: list[Verdict]) -> None:
+    """Training logs many steps in one file. An agent's harness writes a file for each task."""
+    logs = [v for v in verdicts if v.readings[0].is_in_a_log and "step" in _fields(v.readings[0])]
+    short = [v for v in logs if len(v.family.files) == 1 and v.rollouts <= _MOST_TURNS]
+    for verdict in short if len(short) >= _MANY_LOGS else ():
+        doubt = "Each short log may be one episode, and its samples the turns."
+        verdict.readings[0].add_doubt(0.6, doubt)
 
 
 def _may_hold_prompts(unread: Verdict) -> bool:

@@ -23,6 +23,7 @@ from .joins import add_joins
 from .joins_by_name import join_by_name
 from .layouts.base import Finding
 from .peer_files import read_peers_alike
+from .peer_logs import split_logs_alike
 from .plain_files import read_plain_files
 from .ranking.splits import is_held_out_path
 from .read_back import ReadBack
@@ -31,6 +32,7 @@ from .score_joins import join_scores
 from .sources import entries_of, measure
 from .splits import divide_by_split
 from .walk import Survey, Walk
+from .weak_sources import set_weak_sources_aside
 
 _CONSOLE = "files/output.log"
 
@@ -77,6 +79,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
                 verdict.reason = f"only {path.name} was asked for"
     read_back = ReadBack(root)
     settle(root, read_back, verdicts)
+    set_weak_sources_aside(verdicts)
     add_joins(root, verdicts)
     join_scores(root, read_back, verdicts)
     join_by_name(root, verdicts)
@@ -89,7 +92,9 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     findings = list(survey.findings.values())
 
     unread = [verdict for verdict in verdicts if not verdict.readings]
-    candidates = [verdict for verdict in unread if not verdict.is_copy]
+    candidates = [
+        verdict for verdict in unread if not verdict.is_copy and not verdict.may_hold_rollouts
+    ]
     asked_for = [path.name] if one_file and not sources else []
     context = choose_context(tree, survey, candidates, sources, asked_for)
     sources += context.sources
@@ -119,6 +124,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
 def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
     verdicts = Examiner(tree, group_files(survey.files + survey.deep_files, survey.runs)).verdicts()
     read_peers_alike(tree, verdicts)
+    split_logs_alike(tree.root, verdicts)
     if not any(v.readings for v in verdicts) and not any(
         f.sources for f in survey.findings.values()
     ):

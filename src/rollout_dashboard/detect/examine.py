@@ -54,6 +54,7 @@ class Verdict:
     is_copy: bool = False  # of rollouts that are read elsewhere
     rejected: list[Reading] = field(default_factory=list)  # readings that fell short
     grades: Verdict | None = None  # the source whose rollouts it holds a judge's scores for
+    may_hold_rollouts: bool = False  # though it is not read, which is worth a warning
     scale: float = 1  # rollouts in the family for each one in the sample
 
     @property
@@ -138,7 +139,10 @@ class Examiner:
         templates = peer_templates(verdict.family)
         if verdict.family.has_slots and len(verdict.family.files) > 1:
             templates = [
-                t for t in templates if len(self._by_template[t]) > len(verdict.family.files)
+                template
+                for template in templates
+                if len(self._by_template[template]) > len(verdict.family.files)
+                or self._has_strays(template, verdict)
             ]
         for template in templates:
             # Checkpoints' files would lose their steps if merged with one that has none.
@@ -163,7 +167,11 @@ class Examiner:
 
     def _has_same_shape(self, family: Family, verdict: Verdict) -> bool:
         other = self._verdict(family)
-        return other.is_episode and other.shape == verdict.shape
+        return _is_a_stray(other, verdict) or (other.is_episode and other.shape == verdict.shape)
+
+    def _has_strays(self, template: str, verdict: Verdict) -> bool:
+        peers = self._peers(template)[:_FEW_PEERS]
+        return any(_is_a_stray(self._verdict(peer), verdict) for peer in peers)
 
     def _is_summary(self, family: Family, member: Family) -> bool:
         return family.stem != member.stem and bool(_SUMMARY_FILES.fullmatch(family.stem))
@@ -194,6 +202,12 @@ class Examiner:
         if not family.stem.replace("_", "").isalpha() or family.stem == member.stem:
             return False
         return bool(OUTPUT_FILES & set(words(family.stem))) or self._is_summary(family, member)
+
+
+def _is_a_stray(other: Verdict, episodes: Verdict) -> bool:
+    """Whether a file has the fields of these episodes, and was only too short to judge alone."""
+    is_alike = len(other.sample.keys) > 2 and other.sample.keys == episodes.sample.keys
+    return is_alike and other.sample.is_one_document and not other.readings
 
 
 def _has_steps(family: Family) -> bool:

@@ -14,7 +14,7 @@ from .families import Family, directory_template, pattern_of
 from .walk import Survey
 
 _MOST_LISTED = 200
-_MOST_ALIKE = 6
+_MOST_ALIKE, _MOST_DOUBTFUL = 6, 40
 
 Ignored = list[dict[str, Any]]
 
@@ -43,10 +43,13 @@ def list_ignored(survey: Survey, verdicts: list[Verdict], used: set[str], depth:
             alike[reason].append(path)
     alike["a pickle, which is never loaded; save the text as JSON Lines"] = survey.pickles
     alike["not a data file"] += survey.other_files
-    for reason, paths in alike.items():
-        reasons |= dict.fromkeys(_folded(paths), reason)
-    reasons |= survey.links
     offers = dict(_offer(v) for v in verdicts if v.rejected and v.family.files[-1] not in used)
+    doubtful = [path for path, offer in offers.items() if "doubtful" in offer][:_MOST_DOUBTFUL]
+    for reason, paths in alike.items():
+        # A pattern would carry no warning and no offer.
+        reasons |= {path: reason for path in paths if path in doubtful}
+        reasons |= dict.fromkeys(_folded(path for path in paths if path not in doubtful), reason)
+    reasons |= survey.links
     listed = [{"path": p, "reason": reason, **offers.get(p, {})} for p, reason in reasons.items()]
     if len(listed) > _MOST_LISTED:
         more = {"path": "...", "reason": f"{len(listed) - _MOST_LISTED} more, not listed"}
@@ -64,7 +67,8 @@ def _offer(verdict: Verdict) -> tuple[str, dict[str, Any]]:
     place = {"file": family.files[0]} | ({"glob": family.pattern} if family.has_slots else {})
     entries = [{"label": "Read it as rollouts", **reading.entry}, *reading.alternatives[:2]]
     offer: dict[str, Any] = {"alternatives": [entry | place for entry in entries]}
-    return _shown(family), offer | ({"doubtful": True} if reading.is_near_miss else {})
+    is_doubtful = reading.is_near_miss or verdict.may_hold_rollouts
+    return _shown(family), offer | ({"doubtful": True} if is_doubtful else {})
 
 
 def _unopened(survey: Survey, verdicts: list[Verdict]) -> list[str]:

@@ -113,7 +113,7 @@ ARM_WORDS = vocabulary(
     "base baseline tuned finetuned trained pretrained sft dpo ppo grpo rl rlhf lora before after"
     " steered unsteered greedy beam nucleus"
 )
-_OF_ANY_ARM = vocabulary("model fine training tuning finetuning decoding sampling search")
+_OF_ANY_ARM = vocabulary("model fine training tuning finetuning decoding sampling search only")
 _EXCERPT = vocabulary("best worst extracted parsed filtered normalized majority voted preview")
 REFERENCE_WORDS = vocabulary(
     "gt gtruth gold golden ref reference expected truth groundtruth target tgt label canonical"

@@ -57,7 +57,9 @@ def _read_again(tree: Tree, verdict: Verdict, peers: Peers) -> None:
 def _may_change(verdict: Verdict, peers: Peers) -> bool:
     """A sure reading of a text that changes from file to file needs no second look."""
     return not verdict.readings or any(
-        reading.doubts or reading.paths[0] not in peers.changing or peers.fixed & {*reading.paths[1:]}
+        reading.doubts
+        or reading.paths[0] not in peers.changing
+        or peers.fixed & {*reading.paths[1:]}
         for reading in verdict.readings
     )
 
@@ -89,7 +91,9 @@ def _equal_shares(first: Columns, second: Columns) -> Iterator[tuple[Column, flo
     for column in first.all:
         if (other := second.get(column.path)) and not column.mostly(dict):
             cells = column.cells.items()
-            pairs = [(v, other.cells[c]) for c, v in cells if c in other.cells and v not in (None, "")]
+            pairs = [
+                (v, other.cells[c]) for c, v in cells if c in other.cells and v not in (None, "")
+            ]
             if len(pairs) >= _FEWEST_ROWS:
                 yield column, sum(ours == theirs for ours, theirs in pairs) / len(pairs)
 
@@ -111,7 +115,7 @@ def _may_be_an_answer(column: Column) -> bool:
 
 
 def _labels(verdict: Verdict) -> dict[str, frozenset[str]]:
-    """What fills each role. Several arms in one file have a text each, and choose for themselves."""
+    """What fills each role. The arms of one file have a text each, and choose the rest alone."""
     chosen = [reading.chosen for reading in verdict.readings]
     texts = frozenset(own["text"] for own in chosen)
     if len(texts) != 1:

@@ -1,4 +1,4 @@
-"""Read a source with the dashboard's own reader, to see the rollouts that a reading really makes."""
+"""Read a source with the dashboard's own reader, to see what a reading really makes."""
 
 from __future__ import annotations
 
@@ -31,14 +31,15 @@ class ReadBack:
 
     def __init__(self, root: Path) -> None:
         self._root, self._budget = root, _BYTES_IN_ALL
-        self._rows: dict[int, list[Row]] = {}
+        self._rows: dict[tuple[Verdict, str], list[Row]] = {}
 
     def rows(self, verdict: Verdict, reading: Reading) -> list[Row]:
         """From a few of the source's files. Empty if they are too large to read back."""
-        if id(reading) not in self._rows:
+        key = verdict, repr(reading.entry)
+        if key not in self._rows:
             files = spread(verdict.family.files, _FILES)
-            self._rows[id(reading)] = [row for file in files for row in self._read(reading, file)]
-        return self._rows[id(reading)]
+            self._rows[key] = [row for file in files for row in self._read(reading, file)]
+        return self._rows[key]
 
     def texts(self, verdict: Verdict, reading: Reading) -> list[str]:
         """One for each rollout."""
@@ -58,7 +59,10 @@ class ReadBack:
         except Exception:  # each container has errors of its own; the dashboard reports them
             return []
         rows = (
-            Row(item.value, [_written(r) for r in converted(convert, item) if isinstance(r, Rollout)])
+            Row(
+                item.value,
+                [_written(r) for r in converted(convert, item) if isinstance(r, Rollout)],
+            )
             for item in items
             if isinstance(item, Record)
         )

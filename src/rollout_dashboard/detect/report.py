@@ -134,7 +134,7 @@ def _interpreter(manifest: dict[str, Any]) -> str:
     """Any Python will do, unless the files need a package that this one is known to have."""
     files = [str(source.get("file")) for source in manifest["rollout_sources"]]
     needs_zstandard = sys.modules.get("zstandard") is not None
-    if needs_zstandard or any(file.endswith(".parquet") for file in files):
+    if needs_zstandard or any(file.endswith((".parquet", ".arrow", ".feather")) for file in files):
         return _quoted(Path(sys.executable))
     return "python3" if shutil.which("python3") and not shutil.which("python") else "python"
 

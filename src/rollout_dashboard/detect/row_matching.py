@@ -42,7 +42,9 @@ def match_rows(ours: list[Any], theirs: list[Any]) -> Matching | None:
     models = [[name for name in own if phrase(name) in _MODELS][:1] for own in (names, their_names)]
     keys: list[Key] = list(zip(*models, strict=False))
     shared = [name for name in names if name in their_names and name not in models[0]]
-    shared.sort(key=lambda name: (not _is_id(name), -len({str(row.get(name)) for row in ours})))
+    # The finest id first, and then the coarsest labels: a token count would tell rows apart too.
+    distinct = {name: len({str(row.get(name)) for row in ours}) for name in shared}
+    shared.sort(key=lambda name: -distinct[name] if _is_id(name) else distinct[name])
     tried = (_matching(ours, theirs, [*keys, (n, n)]) for n in shared if _identifies(n, ours))
     best = next((found for found in tried if len(found.pairs) >= 0.8 * len(ours)), None)
     for name in shared:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..renderer.dashboard_lib.core.values import to_score
 from ..renderer.dashboard_lib.formats.joins import joined_values
 from .examine import Verdict
 from .families import without_slots
@@ -67,19 +68,29 @@ def _rows_of(path: Path) -> list[Any]:
 def _score_in(rows: list[Any]) -> Any:
     """The specification of the score in these rows, if they have one."""
     columns = Columns(rows[:: len(rows) // 200 + 1], "").beside(())
-    scores = [c for c in columns if name_sureness(c) > 0.66 and c.values and holds_scores(c)]
-    if scores := sorted(scores, key=name_sureness, reverse=True):
+    scores = [c for c in columns if name_sureness(c) > 0.4 and c.values and holds_scores(c)]
+    scores.sort(key=name_sureness, reverse=True)
+    if scores and name_sureness(scores[0]) > 0.66:
         # A table of several tasks has a metric for each, and leaves the others empty.
-        apart = [c for c in scores[1:] if all(c.cells.get(n) in (None, "") for n in _filled(scores[0]))]
-        return "|".join(f"$joined.{column.spelled}" for column in scores[:1] + apart)
+        taken = scores[:1]
+        for column in filter(_is_a_share, scores[1:]):
+            if _is_a_share(scores[0]) and all(
+                _filled(column).isdisjoint(_filled(c)) for c in taken
+            ):
+                taken.append(column)
+        return "|".join(f"$joined.{column.spelled}" for column in taken)
     for column in (c for c in columns if c.role is Role.JUDGEMENT and c.texts):
         if sum(bool(_RATING.match(text)) for text in column.texts) > 0.8 * len(column.texts):
             return {"path": f"$joined.{column.spelled}", "after": "[[", "before": "]]"}
     return None
 
 
-def _filled(column: Column) -> list[Any]:
-    return [cell for cell, value in column.cells.items() if value not in (None, "")]
+def _filled(column: Column) -> set[Any]:
+    return {cell for cell, value in column.cells.items() if value not in (None, "")}
+
+
+def _is_a_share(column: Column) -> bool:
+    return all(0 <= (to_score(value) or 0) <= 1 for value in column.values)
 
 
 def _owners(table: Verdict, met: dict[Verdict, Matching]) -> list[Verdict]:

@@ -25,9 +25,9 @@ _BINARY = vocabulary("bin safetensors pt pth ckpt pkl pickle npy npz gguf onnx h
 _PICKLES = vocabulary("pt pth ckpt pkl pickle")
 _NOT_DATA = vocabulary(
     "py sh ipynb js ts css c cc cpp h rs go java rst tex pdf png jpg jpeg gif svg webp mp3 mp4 wav"
-    " jinja lock patch diff model tar zip whl db sqlite arrow xls docx xml tmp ini cfg"
+    " jinja lock patch diff model tar zip whl db sqlite xls docx xml tmp ini cfg"
 )
-_STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet")
+_STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet arrow feather")
 _BACKUP = re.compile(r"\.(?:bak|back|backup)\d*$")
 _OWN_BESIDE_LIBRARY = (*own_files.PAGE_FILES, "dashboard.py", "CUSTOMIZATION.md")
 _MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")

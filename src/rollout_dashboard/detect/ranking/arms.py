@@ -89,38 +89,50 @@ def _extends(whole: Column, part: Column) -> bool:
 def _is_peer(best: Candidate, text: Text) -> bool:
     ours = best.rows.text
     output, column = ours.column, text.column
-    if ours.evidence.get("text_as_in_peers"):
-        return bool(text.evidence.get("text_as_in_peers"))
-    if text.evidence.get("text_fixed"):
-        return False
-    if text.shape is not ours.shape or column.role is not output.role:
+    if ours.evidence.get("text_as_in_peers") and text.evidence.get("text_as_in_peers"):
+        return True
+    is_unlike = text.shape is not ours.shape or column.role is not output.role
+    if is_unlike or text.evidence.get("text_fixed"):
         return False
     are_models = all(names_a_model(c.name) and len(c.path) == 1 for c in (column, output))
     if are_models and min(column.length, output.length) < 40:
         return True  # short answers may well agree, or hold each other
     if output.is_numeric != column.is_numeric and not are_models:
         return False  # a reply, and the number that was parsed from it
-    if (
-        len(column.path) != len(output.path)
-        or abs(points(text.evidence) - points(ours.evidence)) > 3
-    ):
+    lead = points(ours.evidence | {"text_as_in_peers": 0}) - points(text.evidence)
+    if len(column.path) != len(output.path) or abs(lead) > 3:
         return False
     if sum(a != b for a, b in zip(column.path, output.path, strict=True)) != 1:
         return False
-    if column.name == output.name:  # the same field of two lists or objects
-        are_scored = all(_has_own_score(best.rows, arm) for arm in (column, output))
-        are_answers = output.role is Role.AMBIGUOUS and output.is_prose and column.varies
-        is_twin = are_answers and _field_names(best.rows, column) == _field_names(best.rows, output)
-        is_telling = output.is_prose or ours.shape is Shape.TURNS  # two models may both answer "B"
-        if is_telling and column.levels == output.levels and best.rows.column_equals(column):
-            return False  # one text, stored twice
-        return ours.is_named or column.levels != output.levels or are_scored or is_twin
+    if column.name == output.name:
+        return _is_the_same_field_of_another_arm(best.rows, column)
+    return _is_a_field_for_another_arm(best, text)
+
+
+def _is_the_same_field_of_another_arm(rows: Rows, column: Column) -> bool:
+    """As `tuned.response` is to `base.response`."""
+    ours, output = rows.text, rows.text.column
+    are_scored = all(_has_own_score(rows, arm) for arm in (column, output))
+    are_answers = output.role is Role.AMBIGUOUS and output.is_prose and column.varies
+    is_twin = are_answers and _field_names(rows, column) == _field_names(rows, output)
+    is_telling = output.is_prose or ours.shape is Shape.TURNS  # two models may both answer "B"
+    if is_telling and column.levels == output.levels and rows.column_equals(column):
+        return False  # one text, stored twice
+    return ours.is_named or column.levels != output.levels or are_scored or is_twin
+
+
+def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
+    """As `tuned_response` is to `base_response`."""
+    ours = best.rows.text
+    output, column = ours.column, text.column
     if output.role is Role.UNKNOWN and all(_names_a_score(best.rows, a) for a in (column, output)):
         return True
     if ours.evidence.get("text_holds_prediction"):
         return False  # the one prediction is this text's
     if ours.shape is Shape.TURNS or (column.levels != output.levels and not column.is_prose):
         return False
+    if names_an_arm(column.name) and names_an_arm(output.name) and column.is_prose:
+        return True  # a little tuning may change no reply
     if column in ours.holders or output in text.holders or best.rows.column_equals(column):
         return False
     if _extends(column, output) or _extends(output, column):

@@ -80,6 +80,8 @@ def unmatched(best: Candidate) -> Iterator[str]:
     if sum(bool(_RATING.search(text)) for text in some) * 2 > len(some):
         for answer in islice(answers, 1):
             yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
+    if best.evidence["text"].get("turns_uneven") and not best.evidence["text"]["turns_named"]:
+        yield f"Took every text in {rows.text.column.dotted!r} as the model's, but none has a role."
     if _starts_over(best):
         yield f"{best.step.label} keeps starting again, so it may count repeats or turns."
     if best.score.column and _is_stated(best):

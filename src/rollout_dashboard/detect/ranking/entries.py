@@ -15,9 +15,9 @@ from ...renderer.dashboard_lib.formats.table import converted, format_of
 from ...renderer.dashboard_lib.manifest import Source
 from ..sample import spread
 from .candidates import Candidate
-from .texts import Shape
 from .columns import MOST_CELLS, Heading, spell
 from .prompts import content_fields
+from .texts import Shape
 
 _KIND_KEYS = ("type", "event", "kind", "record_type")
 _RECORDS_TRIED, _ITEMS_TRIED = 5, 3
@@ -33,10 +33,10 @@ def entry_of(candidate: Candidate, *, is_streamed: bool) -> tuple[dict[str, Any]
         entry |= _where_listed(candidate, prefix)
     elif where := _where(candidate):
         entry["where"] = where
-    if len(prefix) == len(candidate.rows.text.levels[-1] if candidate.rows.text.levels else ()):
-        if _has_rows_never_run(candidate):
-            text = spelled(candidate.rows.text.column.path, prefix)
-            entry["where"] = entry.get("where", {}) | {text: {"not": [None, ""]}}
+    text = candidate.rows.text
+    if prefix == (text.levels[-1] if text.levels else ()) and _has_rows_never_run(candidate):
+        filled = {spelled(text.column.path, prefix): {"not": [None, ""]}}
+        entry["where"] = entry.get("where", {}) | filled
     entry["fields"] = {name: spelled(spec, prefix) for name, spec in fields.items()}
     if isinstance(spec := entry["fields"].get("content_completion"), str):
         if unparsed := _unparsed(candidate, prefix):

@@ -38,6 +38,10 @@ _TEXTS_BEHIND = 12  # points by which a text may trail the likeliest and still b
 _NOT_A_CANDIDATE = -8.0  # points by which a field that was not ranked is taken to trail
 _OPENING = 5
 _AGREED_ROLES = ("text", "prompt", "score")
+_VOUCHING = (
+    *("text_possible", "text_markers", "text_holds_prediction"),
+    *("siblings_differ", "text_changing", "turns_observed"),
+)
 _PLAYERS = vocabulary("player participant")
 _MOST_NAMED_PARTS, _MOST_ALTERNATIVES = 12, 6
 
@@ -197,14 +201,12 @@ def _support(role: str, ranked: list[Candidate]) -> dict[str, float]:
 
 def _is_vouched_for(best: Candidate) -> bool:
     """Whether anything but being the only candidate says that a model wrote the text."""
-    features = ("text_possible", "text_markers", "text_holds_prediction", "siblings_differ")
-    features += ("text_changing",)
     is_rewarded = best.score.evidence.get("score_named", 0) > 0.66
     if names_an_arm(best.rows.text.column.name) and best.prompt.evidence.get("prompt_named"):
         return True
     if not best.rows.text.is_named and sum(names_a_model(c.name) for c in best.rows.near) > 1:
         return False  # each model has a column of its own, and it holds no text
-    return best.rows.text.is_named or is_rewarded or any(map(best.evidence["text"].get, features))
+    return best.rows.text.is_named or is_rewarded or any(map(best.evidence["text"].get, _VOUCHING))
 
 
 def _notes(best: Candidate, entry: dict[str, Any]) -> list[str]:

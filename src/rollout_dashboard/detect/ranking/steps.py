@@ -12,6 +12,7 @@ from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.values import step_from_path, step_in_name, to_number, to_step
 from ..families import Family
 from ..names import Role, phrase, role_of, vocabulary
+from ..sample import spread
 from .choices import Choice, Groups, Rows, shortlist
 from .columns import Column
 from .weights import Evidence
@@ -31,6 +32,8 @@ _NAMES = {
     for place, name in enumerate(text.split())
 }
 _IN_PATH = 0.8  # a path such as `step_40/` outranks an epoch, but not a step field
+_MOST_TURNS = 50
+_TRAINING = vocabulary("reward loss advantage epoch checkpoint kl lr policy")
 _COUNTS = vocabulary("steps iterations epochs updates rounds episodes")
 _OTHER = vocabulary(
     "id idx index seed level trial attempt repeat rep sample num n count len length token size k"
@@ -59,7 +62,7 @@ def _may_be_step(column: Column) -> bool:
     is_named = phrase(column.name.rpartition("/")[2]) in _NAMES or "step" in column.words
     if column.mostly(bool) or (not is_named and (len(column.names) > 2 or not column.varies)):
         return False
-    some = column.values[:8] + column.values[-8:]
+    some = spread(column.values, 48)
     if column.is_numeric:
         is_whole = all((to_number(value) or 0.0).is_integer() for value in some)
         return is_whole or column.phrase == "epoch"
@@ -93,11 +96,21 @@ def _from_column(rows: Rows, column: Column) -> Choice:
         "step_other": not sureness and is_other and not is_sparse,
         "step_blocks": 1 < distinct <= len(known) / 2 and not falls,
         "step_disordered": falls > 1 and falls > len(moves) / 5,
+        "step_restarts": _restarts(known, falls) and not _is_of_training(rows, column),
         "step_rewarded": 2 * (0 < sureness < 0.5 and rows.is_rewarded and distinct > 1),
     }
     label = repr(column.dotted)
     note = "" if sureness > 0.5 else f"Guessed that {label} is the training step."
     return Choice({"step": column.path}, label, values, evidence, column, note)
+
+
+def _restarts(known: list[tuple[str, int | float]], falls: int) -> bool:
+    """Whether it counts up to a few, again and again, as the turns of episodes do."""
+    return falls > 2 and max(value for _, value in known) < _MOST_TURNS
+
+
+def _is_of_training(rows: Rows, column: Column) -> bool:
+    return len(column.words) > 1 or any(_TRAINING & c.path_words for c in rows.columns.all)
 
 
 def _from_keys(rows: Rows) -> Iterator[Choice]:

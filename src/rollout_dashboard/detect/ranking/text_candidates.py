@@ -106,10 +106,12 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
         NoneType
     }
     is_as_in_peers = repr(column.dotted) in columns.peers.agreed.get("text", ())
-    if is_unanswered or (is_as_in_peers and not column.mostly(dict, list)) or (
-        column.is_text and (may_be_output or column.is_prose or _is_marked(column))
+    if (
+        is_unanswered
+        or (is_as_in_peers and not column.mostly(dict, list))
+        or (column.is_text and (may_be_output or column.is_prose or _is_marked(column)))
     ):
-        evidence: Evidence = {"text_number": column.is_numeric}
+        evidence: Evidence = {"text_number": column.is_numeric and _has_a_reply(columns, column)}
     elif may_be_output and _is_parsed_answer(columns, column):
         evidence = {"text_object": not column.texts}
     else:
@@ -117,6 +119,11 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     yield Text(Shape.COMPLETION, column, dict(evidence))
     if column.levels and column.levels[-1][-1] is Wild.ITEMS and len(column.levels[-1]) > 1:
         yield Text(Shape.TURNS, column, evidence | _turn_evidence(columns, column))
+
+
+def _has_a_reply(columns: Columns, column: Column) -> bool:
+    near = columns.beside(column.levels)
+    return any(c.role is Role.RESPONSE and c.is_text and not c.is_numeric for c in near)
 
 
 def _holds_measurements(column: Column) -> bool:
@@ -183,14 +190,28 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     has_prompts = any(c.role is Role.PROMPT and c.is_text for c in per_turn)
     is_spoken = not has_prompts and any(c.phrase in _SPEAKERS and c.varies for c in per_turn)
     is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted or is_spoken)
-    is_episode = is_episode or _are_follow_ups(columns, column)
+    if _are_follow_ups(columns, column):
+        is_episode = has_prompts = True
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     return {
         "turns": 1.7 if is_whole_run else 1,
         "turns_named": name.removesuffix("_history") in _TURN_LISTS or is_episode,
+        "turns_uneven": _are_uneven(columns, column),
         "text_own_prompt": has_prompts,
         "turns_observed": observations(columns, column) is not None,
     }
+
+
+def _are_uneven(columns: Columns, column: Column) -> bool:
+    """Each prompt gets as many samples. Episodes run for as long as they need."""
+    sizes = [size for size in columns.sizes(column.levels[-1]).values() if size]
+    is_bare = column.path[-1] is Wild.ITEMS and column.role not in (*OUTPUT_ROLES, Role.AMBIGUOUS)
+    is_message = column.phrase == "message" and max(sizes, default=0) > 2
+    near = columns.beside(column.levels)
+    is_scored = any(c.phrase in OUTCOMES and len(c.levels) == len(column.levels) for c in near)
+    has_answer = any(c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose for c in near)
+    is_uneven = len(sizes) > 3 and (len(set(sizes)) > 3 or is_message)
+    return is_bare and is_uneven and not is_scored and not has_answer
 
 
 def _are_follow_ups(columns: Columns, column: Column) -> bool:

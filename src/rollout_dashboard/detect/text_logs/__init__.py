@@ -14,6 +14,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ...renderer.dashboard_lib.files.streams import without_compression
@@ -26,6 +27,7 @@ from .chats import chat_candidate
 from .doubts import left_out, split_doubts, step_doubts
 from .evidence import FEW_SAMPLES, compare, promise, weigh
 from .excerpts import Excerpt, Log, conversion_for, excerpts_of
+from .marks import Kind
 from .refining import by_line, completed
 from .roles import LabelRole, label_role
 from .sequences import sequence_candidate
@@ -104,7 +106,10 @@ def _log_and_trials(excerpts: list[Excerpt]) -> tuple[Log, list[Trial]]:
 
 def _ranked(log: Log) -> list[Trial]:
     """Labelled splits, and unless their names settle it, the others too."""
-    ranked = _tried(log, sorted(candidates(log), key=promise, reverse=True)[:_MOST_TRIED])
+    proposed = sorted(candidates(log), key=promise, reverse=True)
+    # A model's made-up dialogues offer many labels, which must not crowd out the script's rule.
+    ruled = (c for c in proposed[_MOST_TRIED:] if c.start and c.start.kind is Kind.RULE)
+    ranked = _tried(log, [*proposed[:_MOST_TRIED], *islice(ruled, 1)])
     best = ranked[0] if ranked and not ranked[0].is_weak else None
     is_sure = best is not None and (best.is_named or best.is_unmistakable)
     if best and best.holds_transcripts:  # sure only if a label marks where each begins

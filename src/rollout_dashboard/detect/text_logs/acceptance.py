@@ -44,6 +44,8 @@ def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> b
         return False
     if candidate.entry.get("holds") == "chat":
         return len(set(values)) > 2 and sum(map(bool, map(transcript_of, values))) > len(values) / 2
+    if "turns" in candidate.entry and candidate.meanings:
+        return True  # a known script's episodes, whose actions need not be prose
     if candidate.is_bare_sequence:
         return len(set(values)) > 2 and prose > 0.5
     if is_templated(values) and not (has_prompt or _has_reference(trial)):

@@ -329,7 +329,13 @@ class Blocks:
         is_episode = self._start is None or self._start.kind is Kind.RULE
         is_episode = is_episode or "tool" in turns.values()
         is_episode = is_episode or bool(self._start and _EPISODE.search(self._start.example))
-        return turns if is_episode and len(set(turns.values())) > 1 else {}
+        if is_episode and len(set(turns.values())) > 1:
+            return turns
+        # Samples are numbered. `assistant:` again and again under one `user:` is an agent at work.
+        spoken = [u for u in repeated if u.mark.name.lower() in ("assistant", "agent")]
+        is_chat = any(u.mark.name.lower() in ("user", "human") for u in self._usages.values())
+        is_speaker = any(u.mark.example.endswith(":") and not has_number(u) for u in spoken)
+        return turns if is_speaker and is_chat else {}
 
     def _bodies(self, labels: list[Usage]) -> list[tuple[range, int]]:
         """Each block, and the line of its last label."""

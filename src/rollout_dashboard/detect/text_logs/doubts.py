@@ -10,7 +10,7 @@ from typing import Any
 from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, MESSAGE_START
 from .chats import chat_candidate
-from .ends import is_metrics_line
+from .ends import alike_banners, is_metrics_line
 from .excerpts import Log
 from .marks import SCORE_PAIR, Kind, Mark, marks_of, shape_of
 from .prose import is_log_text, prose_share
@@ -50,6 +50,7 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
     elif trial.candidate.orphans and _has_a_stray_output(log, trial):
         doubts.append("Some labels stand above the first sample, so it may be cut off.")
     doubts += _unused_outputs(log, trial) or _left_inside(trial)
+    doubts += [] if trial.candidate.orphans else _lost_outputs(log, trial)
     if trial.features["the model's text comes before its prompt"]:
         doubts.append("Each prompt was taken from below its reply, but may belong to the next one.")
     if trial.features["its last score has no text under it"]:
@@ -66,6 +67,18 @@ def step_doubts(trial: Trial) -> list[str]:
     if len(falls) > 1 or (falls and falls[0][1] <= steps[0][1]):
         return ["The steps rise and then fall, so they may count within an epoch or an episode."]
     return []
+
+
+def _lost_outputs(log: Log, trial: Trial) -> list[str]:
+    """Whether the model's label is printed more often than any sample accounts for."""
+    mark = next((m for m in trial.candidate.labels if m.name == trial.output), None)
+    if not mark or not trial.is_whole or "turns" in trial.candidate.entry:
+        return []
+    inside = sum(text.count(mark.example.strip()) for text in _texts(trial.records))
+    lost = len(log.places.get(mark.shape, ())) - len(trial.records) - inside
+    if alike_banners(log, trial.candidate.start):
+        return []  # each sample is printed again under its other rewards
+    return [f"{lost} of the lines like {mark.example.strip()!r} are in no sample."] * (lost > 0)
 
 
 def _has_a_stray_output(log: Log, trial: Trial) -> bool:

@@ -164,8 +164,11 @@ def _loses_texts(trial: Trial, other: Trial) -> bool:
     is_comparable = trial.is_whole and other.is_whole and other.candidate.regularity >= 0.9
     if not is_comparable or trial.output != other.output or not trial.is_named:
         return False
+    if other.features["the model's text comes before its prompt"]:
+        return False
     ours, theirs = trial.outputs(), other.outputs()
-    if len(theirs) <= len(ours) or any(name not in other.names for name in trial.texts_and_scores):
+    named = (mark.name for mark in trial.candidate.labels if mark.role is not LabelRole.NONE)
+    if len(theirs) <= len(ours) or any(name not in other.names for name in named):
         return False
     written = "\n".join(ours)
     return any(text[:200] not in written for text in theirs)

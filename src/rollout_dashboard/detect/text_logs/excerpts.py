@@ -42,6 +42,9 @@ _STEP = re.compile(
     r"(?i)(?=[gsiurec])(?<![a-z])(global[ _]?step|step|iteration|iter|update|round|epoch"
     r"|(?<=[#=-] )checkpoint)s?\W{0,3} {0,12}(\d{1,9})(?![\d.]?\d)"
 )
+_OF_TRAINING = re.compile(
+    r"(?i)(?<![a-z])(?:(?:loss|reward|advantage)s?\W{1,4}\d|(?:grpo|ppo|dpo|sft|train|diversity)\b)"
+)
 _OPENS_A_PAGE = re.compile(
     rb"(?i)\W{0,9}<(?:!doctype html|html|head|body|table|h1|div|style|meta)\b"
 )
@@ -113,6 +116,12 @@ class Log:
         named = {word for part in parts for word in words(part)} & OUTPUT_FILES - {"result"}
         is_console = parts[-1].endswith((".log", ".out"))
         return bool(named - {"output"} if is_console else named)
+
+    @cached_property
+    def mentions_training(self) -> bool:
+        """Whether the log, or its path, has a loss, a reward or the name of a method."""
+        texts = (self.excerpts[0].file, *(line[:200] for line in self.lines))
+        return any(map(_OF_TRAINING.search, texts))
 
     @cached_property
     def step_mentions(self) -> list[tuple[int, str, list[re.Match[str]]]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...renderer.dashboard_lib.files.text_log.split import Split
-from .candidate import AS_ID, AS_OUTPUT, AS_PROMPT, AS_REFERENCE, Candidate
+from .candidate import AS_ID, AS_OUTPUT, AS_PROMPT, AS_REFERENCE, AS_TOTAL, Candidate
 from .excerpts import Log
 
 
@@ -34,8 +34,8 @@ _LAYOUTS = (
 _OPENENV_EPISODE = re.compile(r"\n\[START\] task=[^\n]*\n(?:\[DEBUG\][^\n]*\n)*\[STEP\] step=")
 _OPENENV = {
     "start": ["[START]"],
-    "labels": ["[STEP] step=1 action=", "... reward=", "[END]"],
-    "one_line": ["[END]"],
+    "labels": ["[STEP] step=1 action=", "... reward=", "[END]", "... score="],
+    "one_line": ["[END]", "... score="],
     "turns": {"[STEP] step=1 action=": "assistant", "... reward=": "tool"},
     "end": ["[DEBUG]"],
 }
@@ -45,7 +45,7 @@ def known_candidates(log: Log) -> Iterator[Candidate]:
     """A split for each of those scripts whose labels the log has."""
     text = "\n" + "\n".join(log.lines)
     if episodes := len(_OPENENV_EPISODE.findall(text)):
-        yield Candidate(dict(_OPENENV), blocks=episodes, meanings={"END": "outcome"})
+        yield Candidate(dict(_OPENENV), blocks=episodes, meanings={"score": AS_TOTAL})
     for layout in _LAYOUTS:
         count = len(re.findall(rf"\n{layout[0].pattern}", text))
         found = {label: re.findall(rf"\n({label.pattern})", text) for label in layout if count > 1}

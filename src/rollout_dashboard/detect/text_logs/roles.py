@@ -35,7 +35,7 @@ _SCORES = vocabulary(
     " match"
 )
 # As whole labels. Within a longer one, such as `HTTP Request`, they mean something else.
-_WHOLE_PROMPTS = vocabulary("you in original prefix goal scenario situation article document q seed")
+_WHOLE_PROMPTS = vocabulary("you in original prefix goal scenario situation article document q")
 _WHOLE_ANSWERS = vocabulary(
     "content text answer a ans solution solution_str solution_string sample candidate attempt"
     " summary translation action thought agent model ai bot gpt llm code story out actual got"
@@ -67,7 +67,10 @@ def label_role(name: str) -> LabelRole:
     if _names_an_output(name):
         is_about_a_text = names.role_of(name) is names.Role.NOT_PROSE  # such as `Output directory`
         return LabelRole.NONE if is_about_a_text else LabelRole.OUTPUT
-    if whole in _WHOLE_PROMPTS or present & {*names.PROMPT_WORDS} - _WHOLE_PROMPTS - {"request"}:
+    if whole in _WHOLE_PROMPTS or present & {*names.PROMPT_WORDS} - _WHOLE_PROMPTS - {
+        "request",
+        "seed",
+    }:
         return LabelRole.PROMPT
     if present & _ENVIRONMENT:
         return LabelRole.OBSERVATION

@@ -28,6 +28,7 @@ _STEP_RANKS = {
     "iteration": 2,
     "step": 3,
 }
+_MOST_TURNS = 50
 _TRAINER_BAR = re.compile(r"(?:^|[\r\n])(?:[Tt]rain\w*: )? *\d+%\|[^|\n]*\| *(\d+)/(\d+) \[")
 _RULED = re.compile(r"[-=─━═]{3}")
 _LOGGED_VALUE = re.compile(r"[A-Za-z_]{2}[:=] ?-?\d|^\W*[-=]{3}")
@@ -97,7 +98,10 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
     is_title = all(line - 1 in lines for line in samples) and bool(
         _RULED.search(log.lines[lines[0]])
     )
-    if len(given) < 2 - is_title or not is_spread or falls > len(set(steps)) / 8 + files - 1:
+    # `=== Samples at step 500 ===` comes before the metrics of step 500, and after those of 450.
+    heads_samples = len(set(samples).intersection(map(log.below, lines))) > 0.8 * len(lines)
+    restarts = len(set(steps)) / (3 if heads_samples and min(steps) >= _MOST_TURNS else 8)
+    if len(given) < 2 - is_title or not is_spread or falls > restarts + files - 1:
         return ()
     if _reads_like_a_model(log, lines):
         # A model counts within one sample, and from the start again in another.
@@ -109,9 +113,13 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
         if lines[0] > samples[0] and max(gaps.values(), default=0) < max(2, len(set(steps)) / 3):
             return ()
     word, example = found[0][3], found[0][2]
+    is_loose = word in ("round", "iteration") or "steps" in example.lower()
+    if is_loose and max(steps) < _MOST_TURNS and not log.mentions_training:
+        return ()  # a debate has rounds too, and an agent iterations
     just_above = len(set(samples).intersection(line + 1 for line in lines))
     opens_its_line = not example.startswith(ANYWHERE)
-    return _STEP_RANKS.get(word, 4), len(given), opens_its_line, just_above, len(found)
+    rank = _STEP_RANKS.get(word, 4)
+    return rank, heads_samples, len(given), opens_its_line, just_above, len(found)
 
 
 def _progress_bar(log: Log) -> dict[str, Any]:

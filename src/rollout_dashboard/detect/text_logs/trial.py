@@ -37,7 +37,7 @@ WEIGHTS = {
     "its start also matches lines of other kinds": -5,
     "its labels are in few of the texts that rules set apart": -8,
     "it cuts up the one text that a banner opens in each file": -8,
-    "it loses texts that another split finds": -2,
+    "it loses texts that another split finds": -3,
     "a counter in the log numbers its siblings": 3,
     "its last score has no text under it": -2,
     "labels are left above the first sample": -2.5,
@@ -77,14 +77,17 @@ class Trial:
         """Of the fields in its records."""
         return list({name: None for record in self.records for name, _ in _leaves(record)})
 
-    @property
-    def texts_and_scores(self) -> list[str]:
-        """The names that are those of a prompt, an output, a reference or a score."""
-        return [name for name in self.names if label_role(name) is not LabelRole.NONE]
-
     @cached_property
     def density(self) -> float:
-        return max(1, len(self.outputs())) / max(1, self.bytes_read)
+        """The model's texts for each byte. A conversation has one for each of its turns."""
+        said = [
+            m
+            for r in self.records
+            for m in r.get("messages", ())
+            if "turns" in self.candidate.entry
+        ]
+        turns = sum(message["role"] == "assistant" for message in said)
+        return max(1, turns or len(self.outputs())) / max(1, self.bytes_read)
 
     @property
     def is_named(self) -> bool:

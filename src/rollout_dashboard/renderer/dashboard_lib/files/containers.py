@@ -25,6 +25,7 @@ class Container(Enum):
     DOCUMENT = "JSON"  # one object, or several that span lines
     TABLE = "CSV"
     PARQUET = "Parquet"
+    ARROW = "Arrow"
     WORKBOOK = "Excel"
     ARCHIVE = "zip"
     OTHER = "not JSON, CSV, Parquet or zip"
@@ -36,6 +37,8 @@ def sniff(path: Path) -> Container:
         magic = stream.peek(4)[:4]
         if magic == b"PAR1":
             return Container.PARQUET
+        if magic in (b"\xff\xff\xff\xff", b"ARRO") and suffix in (".arrow", ".feather"):
+            return Container.ARROW
         if magic == b"PK\x03\x04":
             return Container.WORKBOOK if suffix == ".xlsx" else Container.ARCHIVE
         if suffix in (".csv", ".tsv", ".tab"):
@@ -75,10 +78,10 @@ def read_records(
 def _read(
     path: Path, container: Container, records: str | None, whole_parents: bool
 ) -> Iterator[Record | Problem]:
-    if container is Container.PARQUET:
-        from .parquet import read_parquet
+    if container in (Container.PARQUET, Container.ARROW):
+        from .arrow import read_arrow, read_parquet
 
-        yield from read_parquet(path)
+        yield from read_parquet(path) if container is Container.PARQUET else read_arrow(path)
         return
     if container is Container.WORKBOOK:
         from .workbook import read_workbook

@@ -140,9 +140,10 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def _keys(join: dict[str, Any]) -> _Keys:
+    on = join.get("on", "")
     ours, theirs = (
         tuple(key) if isinstance(key, list) else (key,) * bool(key)
-        for key in (join.get("on"), join.get("equals") or join.get("on"))
+        for key in (on, join.get("equals") or on)
     )
     return _Keys(ours, theirs, "several" in join)
 

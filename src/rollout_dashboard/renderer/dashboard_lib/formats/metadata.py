@@ -33,6 +33,10 @@ def leftovers(
             for name in whole:
                 if isinstance(value[name], list) and len(value[name]) == size:
                     meta[name] = value[name][number]
+        if binding and isinstance(binding[0], str):  # maps that run in parallel, key by key
+            for name in [name for name, inner in meta.items() if inner is value.get(name)]:
+                if isinstance(value[name], dict) and binding[0] in value[name]:
+                    meta[name] = value[name][binding[0]]
         if record.parent:
             scalars = {k: v for k, v in record.parent.items() if not isinstance(v, (dict, list))}
             meta = scalars | meta

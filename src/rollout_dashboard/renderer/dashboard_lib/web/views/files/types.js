@@ -13,7 +13,14 @@
  * }} Reading
  */
 
-/** @typedef {{file?: string, beside?: string, on?: string, equals?: string}} Join */
+/**
+ * @typedef {object} Join
+ * @property {string} [file]
+ * @property {string} [beside]
+ * @property {string | string[]} [on]
+ * @property {string | string[]} [equals]
+ * @property {"mean"} [several]
+ */
 
 /**
  * @typedef {object} Made one rollout of the preview

@@ -1,0 +1,71 @@
+"""Files with the same fields and the very same replies, which count once."""
+
+from __future__ import annotations
+
+import filecmp
+from itertools import permutations
+from pathlib import Path
+
+from .copies import Entry, drop, is_near, is_read, least_full_first, times_agree
+from .examine import Verdict
+from .families import Family
+from .read_back import ReadBack
+from .sample import size_of
+
+_MOST_COMPARED = 40
+_SMALLEST_COPY, _LARGEST_COMPARED = 4 << 10, 8 << 20
+_LONG_REPLY, _FEWEST_EQUAL = 80, 20
+
+
+def drop_equal_files(root: Path, verdicts: list[Verdict]) -> None:
+    """Byte for byte, as when a baseline is copied beside each checkpoint."""
+    sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
+    for verdict in (v for v in sources if not v.is_episode):
+        template, (first, *others) = verdict.family.template, verdict.family.files
+        if others and all(_are_equal(root, first, file) for file in others):
+            copies = Verdict(Family(template, others), reason=f"equal to {first}", is_copy=True)
+            verdicts.append(copies)
+            verdict.family = Family(template, [first])  # the pattern stays, for files to come
+            verdict.scale /= len(others) + 1
+    single = [verdict for verdict in sources if len(verdict.family.files) == 1]
+    for number, verdict in enumerate(single):
+        earlier = (v.family.files[0] for v in single[:number] if v.folder == verdict.folder)
+        if same := next((f for f in earlier if _are_equal(root, f, verdict.family.files[0])), None):
+            verdict.readings, verdict.reason, verdict.is_copy = [], f"equal to {same}", True
+
+
+def _are_equal(root: Path, first: str, second: str) -> bool:
+    size = size_of(root / first)
+    is_as_long = _SMALLEST_COPY < size < _LARGEST_COMPARED and size == size_of(root / second)
+    try:
+        return is_as_long and filecmp.cmp(root / first, root / second, shallow=False)
+    except OSError:
+        return False
+
+
+def drop_regraded(read_back: ReadBack, verdicts: list[Verdict]) -> None:
+    """The same replies in another format, or under another grader."""
+    # Of IFEval's two gradings, the strict one is what papers report.
+    entries = sorted(least_full_first(verdicts), key=lambda e: "strict" in e[0].family.stem)
+    for entry, other in permutations(entries, 2):
+        if is_read(entry) and is_read(other) and _has_the_same_replies(read_back, entry, other):
+            ours, theirs = entry[0].family, other[0].family
+            drop(*entry, f"has the same replies as {theirs.shown}", is_copy=False)
+            entry[0].is_copy = True  # but the page still offers it
+            if "score" in entry[1].entry["fields"] and ours.extension == theirs.extension:
+                doubt = f"{ours.shown} has the same replies, and its scores are not shown."
+                other[1].add_doubt(0.6, doubt)
+
+
+def _has_the_same_replies(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
+    """Every one, and in order. Even two checkpoints under greedy decoding differ somewhere."""
+    ours, theirs = entry[0], other[0]
+    is_filed_twice = ours.family.stem == theirs.family.stem and is_near(ours, theirs)
+    if ours is theirs or ours.framework or not (ours.folder == theirs.folder or is_filed_twice):
+        return False
+    if entry[1].outputs[:3] != other[1].outputs[:3] or len(ours.readings) > 1:
+        return False
+    texts, times = read_back.texts(*entry), times_agree(entry, other)
+    are_long = len({text for text in texts if len(text) > _LONG_REPLY}) >= _FEWEST_EQUAL
+    is_telling = are_long if times is None else times
+    return is_telling and bool(texts) and texts == read_back.texts(*other)
