@@ -205,3 +205,31 @@ def test_short_logs_that_each_count_from_one_may_hold_turns(run):
 
     write_files(run, {f"scene_{n}/log_{name}.txt": log(9 * n) for n, name in enumerate("abcdef")})
     assert "Each short log may be one episode, and its samples the turns." in doubts(run)
+
+
+def test_texts_under_numbers_that_stand_alone(run):
+    poems = [
+        "\n".join([prose(n), f"2 {prose(n + 20)}", *map(prose, range(n, n + n % 3))])
+        for n in range(9)
+    ]
+    lines = [f"{n}\n{poem}\n" for n, poem in enumerate(poems)]
+    assert list(map(said, logged(run, lines, "generated_poems.txt"))) == poems
+
+
+def test_samples_at_one_step_in_the_midst_of_training_have_it(run):
+    def losses(steps):
+        return [f"step {n:05}/9000 | loss: 3.{n}" for n in steps]
+
+    samples = [f"<|bos|>{prose(n)}" for n in range(7)]
+    lines = [*losses(range(1980, 2000)), "Step 02000 | CORE metric: 0.1", *samples]
+    assert [r.step for r in logged(run, lines + losses(range(2000, 2020)))] == [2000] * 7
+
+
+def test_hypotheses_for_each_checkpoint_beside_a_log_that_prints_a_few(run):
+    log = "".join(f"Source: {ask(n)}\nHypothesis: {prose(n)}\n" for n in range(9))
+    files = {
+        f"{step}.hyps": "".join(f"{prose(n + step)}\n" for n in range(20))
+        for step in (500, 1000, 1500)
+    }
+    found = rollouts(write_files(run, files | {"train.log": log}))
+    assert sum(rollout.step == 1000 for rollout in found) == 20

@@ -668,3 +668,78 @@ def test_a_dataset_saved_to_disk_at_each_checkpoint(run, is_feather):
             writer.write_table(table)
     found = [(rollout.step, said(rollout)) for rollout in rollouts(run)]
     assert found == [(step, essay(n)) for step in (10, 20) for n in NUMBERS]
+
+
+def test_a_single_reviews_verdict_is_the_score_of_the_answer_above_it(run):
+    found = [
+        {"answerText": essay(n), "reviews": [{"evaluateText": gold(n), "correctness": n % 2 == 0}]}
+        for n in NUMBERS
+    ]
+    read = [(said(r), r.score) for r in rollouts(write_files(run, {"log.jsonl": found}))]
+    assert read == [(essay(n), float(n % 2 == 0)) for n in NUMBERS]
+
+
+def test_longer_prose_that_no_field_shows_raises_a_doubt(run):
+    found = [
+        {"question": ask(n), "answer": prose(n), "correct": n % 2 == 0, "trail": essay(n) * 4}
+        for n in NUMBERS
+    ]
+    [source] = sources(run, {"out.jsonl": found})
+    assert "Took 'answer' as the model's text, but 'trail' has more prose." in source["doubts"]
+
+
+def test_an_unread_file_with_the_questions_ids_raises_a_doubt(run):
+    found = [{"question_id": f"crate-{n}", "response": essay(n)} for n in NUMBERS]
+    listed = "".join(f"- id: crate-{n}\n  question: {ask(n)}\n" for n in NUMBERS)
+    [source] = sources(run, {"log.jsonl": found, "suite.yml": listed})
+    assert source["doubts"] == ["It has no prompts, but suite.yml may hold them."]
+
+
+def test_marks_that_come_with_the_question_raise_a_doubt(run):
+    found = [{"score": 2 + n % 3, "question": ask(n), "model_output": essay(n)} for n in NUMBERS]
+    [source] = sources(run, {"exam.jsonl": found})
+    assert source["doubts"] == [
+        "Took 'score' as the score, but it may be what the question is worth."
+    ]
+
+
+def test_a_reply_outranks_its_translation(run):
+    found = [
+        {"question": ask(n), "generated_answer": prose(n), "generated_translated_en": essay(n)}
+        for n in NUMBERS
+    ]
+    assert list(map(said, rollouts(write_files(run, {"out.csv": found})))) == [
+        prose(n) for n in NUMBERS
+    ]
+
+
+def test_each_tasks_own_metric_is_joined_from_a_table_with_empty_cells(run):
+    grades = [
+        {"id": n, "accuracy": ("", 1.0)[n < 6], "exact_match": (0.5, "")[n < 6]} for n in NUMBERS
+    ]
+    files = {"out.jsonl": rows(lambda n: {"id": n}), "tables/scored.csv": grades[::-1]}
+    assert [r.score for r in rollouts(write_files(run, files))] == [1.0] * 6 + [0.5] * 6
+
+
+def test_an_instruction_set_beside_the_replies_is_offered_and_not_read(run):
+    dataset = [{"instruction": ask(n + 50), "output": gold(n)} for n in range(60)]
+    write_files(run, {"replies.jsonl": rows(lambda n: {}), "instruction-data.json": dataset})
+    assert len(rollouts(run)) == 12
+    assert [entry.get("doubtful") for entry in detect(run).manifest["ignored"]] == [True]
+
+
+def test_evalscope_reviews_that_hold_the_exchange_as_two_texts(run):
+    def review(n):
+        score = {"value": {"acc": n % 2}, "prediction": essay(n)}
+        return {"index": n, "input": ask(n), "target": "4", "sample_score": {"score": score}}
+
+    def prediction(n):
+        turns = [{"role": "user", "content": ask(n)}, {"role": "assistant", "content": essay(n)}]
+        return {"index": n, "model_output": {}, "messages": turns}
+
+    files = {
+        "reviews/m/qa.jsonl": list(map(review, NUMBERS)),
+        "predictions/m/qa.jsonl": list(map(prediction, range(13))),
+    }
+    read = {(asked(r), said(r), r.score) for r in rollouts(write_files(run, files))}
+    assert read >= {(ask(n), essay(n), n % 2) for n in NUMBERS} | {(ask(12), essay(12), None)}

@@ -217,7 +217,7 @@ def test_a_short_log_is_split_like_the_long_one_beside_it(run):
 
 def test_a_file_too_short_to_judge_joins_the_files_with_its_fields(run):
     def call(n):
-        return json.dumps({"model": "m", "text": reply(n), "stop_reason": "end"})
+        return json.dumps({"model": "m", "text": reply(n) * 3, "stop_reason": "end"})
 
     names = [
         *(f"calls/dicom-{n:03}.json" for n in range(6)),
@@ -225,4 +225,4 @@ def test_a_file_too_short_to_judge_joins_the_files_with_its_fields(run):
         "calls/hl7-2.json",
     ]
     write_files(run, {name: call(n) for n, name in enumerate(names)})
-    assert sorted(map(said, rollouts(run))) == sorted(map(reply, range(8)))
+    assert sorted(map(said, rollouts(run))) == sorted(reply(n) * 3 for n in range(8))

@@ -26,7 +26,7 @@ from .examine import Verdict
 from .families import split_extension
 from .names import Role, phrase, role_of, vocabulary, words
 from .read_back import ReadBack
-from .readings import LITTLE_EVIDENCE, UNPROVEN
+from .readings import LITTLE_EVIDENCE, MAYBE_A_DATASET, UNPROVEN
 from .sample import opening_of, passages_in, size_of
 from .signals import THRESHOLD, is_named_like_a_dataset, path_signals, total
 
@@ -169,7 +169,7 @@ def _drop_side_files(verdicts: list[Verdict]) -> None:
             if "dataset" in words(verdict.family.stem):
                 drop(verdict, reading, "a dataset, beside the run's outputs", is_copy=False)
             else:
-                reading.add_doubt(0.5, "This may be a dataset that the run used, not its output.")
+                reading.add_doubt(0.5, MAYBE_A_DATASET)
 
 
 def _is_reference(verdict: Verdict) -> bool:

@@ -5,6 +5,7 @@ The ranking doubts only a choice that had a close rival. These checks need none.
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,23 @@ from .ranking.score_names import name_sureness
 from .ranking.steps import are_periodic
 from .readings import Reading
 from .repeats import equal_files_doubt
-from .sample import spread
+from .sample import opening_of, spread
 from .signals import is_named_for_prompts
 
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
+_OPENING = 64 << 10
+_QUESTION_FIELD = re.compile(r"""(?i)\b(?:question|prompt)_?(?:text)?["']?[:,]""")
 _MANY_LOGS, _MOST_TURNS = 5, 20
 
 
 def cross_check(root: Path, verdicts: list[Verdict]) -> None:
     """Add a doubt wherever prompts, steps or scores seem missed, or texts read twice."""
     inferred = [verdict for verdict in verdicts if verdict.readings and not verdict.framework]
-    unread = (v for v in verdicts if not v.readings and not v.is_copy)
-    prompt_files = next(filter(_may_hold_prompts, unread), None)
-    for verdict in inferred:
+    unread = [v for v in verdicts if not v.readings and not v.is_copy]
+    named = next(filter(_may_hold_prompts, unread), None)
+    for number, verdict in enumerate(inferred):
+        is_searched = not named and number < _MOST_COMPARED and verdict.readings[0].lacks_prompts
+        prompt_files = _holder_of_ids(root, verdict.readings[0], unread) if is_searched else named
         files = [] if verdict.is_one_rollout_a_file else verdict.family.files
         if doubt := equal_files_doubt(root, files):
             verdict.readings[0].add_doubt(0.6, doubt)
@@ -73,6 +78,23 @@ def _doubt_short_logs(verdicts: list[Verdict]) -> None:
 def _may_hold_prompts(unread: Verdict) -> bool:
     is_joined = unread.reason.startswith("holds the ")
     return is_named_for_prompts(unread.family.template) and not is_joined
+
+
+def _holder_of_ids(root: Path, reading: Reading, unread: list[Verdict]) -> Verdict | None:
+    """An unread file that speaks of questions, and has the ids of this reading's."""
+    task = _fields(reading).get("task")
+    ids = [
+        text for c in reading.columns if c.spelled == task for text in c.texts[:1] if len(text) > 5
+    ]
+    for other in unread[:_MOST_COMPARED] if ids else ():
+        text = opening_of(root / other.family.files[0], _OPENING)
+        if (
+            ids[0] in text
+            and _QUESTION_FIELD.search(text)
+            and not other.reason.startswith("holds the ")
+        ):
+            return other
+    return None
 
 
 def _share_scores(verdicts: list[Verdict]) -> None:

@@ -9,7 +9,7 @@ from itertools import permutations
 from typing import Any
 
 from ..renderer.dashboard_lib.core.values import to_label
-from .copies import Entry, drop, fullness, is_near, is_read, least_full_first
+from .copies import Entry, drop, fullness, is_near, is_read, least_full_first, rollouts_in
 from .examine import Verdict
 from .families import without_slots
 from .names import Role
@@ -45,7 +45,9 @@ def _may_come_from(entry: Entry, other: Entry) -> bool:
         return False
     if ours.sample.keys != theirs.sample.keys:
         is_excerpt = reading.signals[0].points < THRESHOLD <= their_reading.signals[0].points
-        return is_excerpt or fullness(entry) <= fullness(other)
+        is_a_part = rollouts_in(entry) * 1.5 < rollouts_in(other)
+        is_a_part = is_a_part and "score" not in reading.entry.get("fields", {})
+        return is_excerpt or is_a_part or fullness(entry) <= fullness(other)
     stems = sorted((without_slots(verdict.family.stem) for verdict in (ours, theirs)), key=len)
     return stems[0] in stems[1] and ours.folder == theirs.folder and len(theirs.readings) > 1
 

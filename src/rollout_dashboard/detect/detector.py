@@ -79,7 +79,9 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
                 verdict.reason = f"only {path.name} was asked for"
     read_back = ReadBack(root)
     settle(root, read_back, verdicts)
-    set_weak_sources_aside(verdicts)
+    set_weak_sources_aside(
+        verdicts, has_known_layout=any(f.sources for f in survey.findings.values())
+    )
     add_joins(root, verdicts)
     join_scores(root, read_back, verdicts)
     join_by_name(root, verdicts)

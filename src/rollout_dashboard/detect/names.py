@@ -121,7 +121,7 @@ REFERENCE_WORDS = vocabulary(
 )
 _JUDGE = vocabulary(
     "judge judgment judgement critique critic feedback review grader grading verdict evaluation"
-    " evaluator explanation justification annotation comment verifier"
+    " evaluate evaluator explanation justification annotation comment verifier"
 )
 _NOT_PROSE = vocabulary(
     "id idx uid uuid path dir directory file filename folder template format type name hash time"

@@ -79,7 +79,12 @@ class _Plain:
 
 def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
     """In a run without records, read what text files there are, each with a doubt."""
-    if any(v.readings and not _is_read_whole(v) for v in verdicts):
+    read = [v for v in verdicts if v.readings and not _is_read_whole(v)]
+    if read and all(v.readings[0].is_in_a_log for v in read):
+        # A log prints a few translations at each checkpoint, and a file for each has them all.
+        stepped = (v for v in verdicts if not v.readings and v.family.numbers_are_spaced)
+        _read_lines_and_paragraphs(root, list(stepped))
+    if read:
         return
     _read_lines_and_paragraphs(root, verdicts)
     if not any(verdict.readings for verdict in verdicts):
@@ -163,7 +168,8 @@ def _read_lines_and_paragraphs(root: Path, verdicts: list[Verdict]) -> None:
     for plain, beside in ((plain, own) for own in folders.values() for plain in own):
         others = [other for other in beside if other is not plain]
         aligned = [other for other in others if len(other.lines) == len(plain.lines)]
-        if plain.has_a_text_a_line and (plain.role is Role.OUTPUT or _is_a_system(plain, aligned)):
+        is_output = plain.role is Role.OUTPUT or _is_a_system(plain, aligned)
+        if plain.has_a_text_a_line and is_output:
             _read_as(root, plain, ANY_LINE)
             _join(plain, _partners(plain, aligned), {"on": "$line"})
         elif _has_a_text_a_paragraph(plain) and not _has_weak_split(plain.verdict):

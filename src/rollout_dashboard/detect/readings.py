@@ -16,6 +16,7 @@ from .signals import THRESHOLD, Signal, total
 
 LITTLE_EVIDENCE = "There is little evidence that a model wrote this text."
 UNPROVEN = "Nothing shows that a model wrote these files."
+MAYBE_A_DATASET = "This may be a dataset that the run used, not its output."
 _COUNTED_TWICE = "and may be counted twice."
 
 

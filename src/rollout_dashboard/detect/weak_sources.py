@@ -6,22 +6,27 @@ and offered in the page.
 
 from __future__ import annotations
 
+import math
+
 from .copies import rollouts_in
 from .examine import Verdict
 from .names import Role
-from .readings import LITTLE_EVIDENCE, Reading
+from .readings import LITTLE_EVIDENCE, MAYBE_A_DATASET, Reading
 from .signals import THRESHOLD
 
 
-def set_weak_sources_aside(verdicts: list[Verdict]) -> None:
+def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -> None:
     """One stays if its text is in a field named like a sure one's, or if it is most of the run."""
     sure = [(v, reading) for v in verdicts for reading in v.readings if _is_sure(reading)]
     known = {reading.chosen.get("text") for _, reading in sure if not reading.is_in_a_log}
-    count = sum(map(rollouts_in, sure))
+    count = math.inf if has_known_layout else sum(map(rollouts_in, sure))
+    has_replies = any(reading.role in (Role.RESPONSE, Role.PREDICTION) for _, reading in sure)
     for verdict in verdicts if count > 2 else ():
         are_weak = all(_is_weak(reading, count) for reading in verdict.readings)
         is_alike = any(reading.chosen.get("text") in known for reading in verdict.readings)
-        if verdict.readings and are_weak and not is_alike and verdict.rollouts < 1.5 * count:
+        is_dataset = has_replies and all(map(_is_a_dataset, verdict.readings))
+        is_minor = are_weak and not is_alike and verdict.rollouts < 1.5 * count
+        if verdict.readings and (is_minor or is_dataset):
             verdict.readings, verdict.rejected = [], verdict.readings
             verdict.reason = "little shows that a model wrote this, unlike the run's other files"
             verdict.may_hold_rollouts = True
@@ -33,9 +38,13 @@ def _is_sure(reading: Reading) -> bool:
     return LITTLE_EVIDENCE not in reading.doubts and reading.rollouts > 0
 
 
+def _is_a_dataset(reading: Reading) -> bool:
+    return MAYBE_A_DATASET in reading.doubts and reading.role in (Role.OUTPUT, Role.AMBIGUOUS)
+
+
 def _is_weak(reading: Reading, sure_rollouts: float) -> bool:
     if reading.is_in_a_log:
-        return bool(reading.doubts) and reading.rollouts < min(5, sure_rollouts / 10)
+        return bool(reading.doubts) and reading.rollouts < min(10, sure_rollouts / 10)
     is_unnamed = reading.signals[0].points < THRESHOLD and reading.role is not Role.AMBIGUOUS
     is_an_agent = "content_observations" in reading.entry.get("fields", {})
     return is_unnamed and not is_an_agent and LITTLE_EVIDENCE in reading.doubts

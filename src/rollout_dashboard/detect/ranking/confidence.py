@@ -15,6 +15,7 @@ from .columns import Column
 from .prompts import explanations
 from .score_names import name_sureness
 from .scores import holds_scores, is_request_status
+from .text_comparisons import paired_values
 from .texts import Shape
 
 _NOUNS = {
@@ -75,13 +76,9 @@ def unmatched(best: Candidate) -> Iterator[str]:
         prompts = (c for c in apart if c.phrase in ("prompt", "question") and c.is_prose)
         if prompt := next(prompts, None):
             yield f"The prompts in {prompt.dotted!r} could not be matched to the answers."
-    some = rows.text.column.texts[:8]
-    answers = (c for c in rows.near if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose)
-    if sum(bool(_RATING.search(text)) for text in some) * 2 > len(some):
-        for answer in islice(answers, 1):
-            yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
-    if best.evidence["text"].get("turns_uneven") and not best.evidence["text"]["turns_named"]:
-        yield f"Took every text in {rows.text.column.dotted!r} as the model's, but none has a role."
+    yield from _text_doubts(best)
+    if _is_the_questions_worth(best):
+        yield f"Took {best.score.label} as the score, but it may be what the question is worth."
     if _starts_over(best):
         yield f"{best.step.label} keeps starting again, so it may count repeats or turns."
     if best.score.column and _is_stated(best):
@@ -101,6 +98,45 @@ def unmatched(best: Candidate) -> Iterator[str]:
             yield f"{score.dotted!r} holds values such as {score.texts[0][:30]!r}, not numbers."
 
 
+def _text_doubts(best: Candidate) -> Iterator[str]:
+    rows = best.rows
+    some = rows.text.column.texts[:8]
+    answers = (c for c in rows.near if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose)
+    if sum(bool(_RATING.search(text)) for text in some) * 2 > len(some):
+        for answer in islice(answers, 1):
+            yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
+    if best.evidence["text"].get("turns_uneven") and not best.evidence["text"]["turns_named"]:
+        yield f"Took every text in {rows.text.column.dotted!r} as the model's, but none has a role."
+    if unused := _unused_prose(best):
+        ours = best.label("text")
+        yield f"Took {ours} as the model's text, but {unused.dotted!r} has more prose."
+
+
+def _unused_prose(best: Candidate) -> Column | None:
+    """Far longer prose that varies and that no field shows, where no name settles the choice."""
+    rows, output = best.rows, best.rows.text.column
+    if rows.text.is_named or rows.text.shape is not Shape.COMPLETION:
+        return None
+    shown = repr(best.fields()[1])
+    for column in rows.columns.all:
+        is_longer = column.is_text and column.is_prose and column.length > 3 * output.length
+        is_longer = is_longer and len(set(column.texts)) > max(3, len(column.texts) / 2)
+        if is_longer and column not in rows.of_other_arms and repr(column.path) not in shown:
+            pairs = paired_values(output, column) if column.levels == output.levels else []
+            is_at_the_end = sum(own in str(other)[-400:] for own, other in pairs) > len(pairs) / 2
+            if is_at_the_end or column.role in (Role.UNKNOWN, Role.GENERIC, Role.AMBIGUOUS):
+                return column
+    return None
+
+
+def _is_the_questions_worth(best: Candidate) -> bool:
+    """A grade is written after the reply. Marks come with the question, and are never zero."""
+    score, prompt = best.score.column, best.prompt.column
+    if not score or not prompt or score.phrase != "score" or score.place > prompt.place:
+        return False
+    return score.levels == prompt.levels and all(v and v >= 1 for v in best.score.values)
+
+
 def _starts_over(best: Candidate) -> bool:
     """Whether an `iteration` or a `round` goes back to its first value again and again."""
     if not best.step.column or "step" in best.step.column.words or best.rows.is_rewarded:
@@ -111,7 +147,7 @@ def _starts_over(best: Candidate) -> bool:
 
 def _is_stated(best: Candidate) -> bool:
     """Whether the texts open with the score, as answers to a survey do with their `rating`."""
-    if best.score.column and best.score.column.mostly(bool):
+    if set(best.score.values) <= {0, 1, None}:
         return False
     pairs = zip(best.rows.values(best.rows.text.column), best.score.values, strict=False)
     stated = [str(text).lstrip().startswith(f"{score:g}") for text, score in pairs if score]

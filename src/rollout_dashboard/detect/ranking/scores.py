@@ -50,6 +50,7 @@ def score_choices(rows: Rows, qualifier: frozenset[str] = frozenset()) -> list[C
     for choice in found:
         _add_parts(choice, [part for part in parts if part is not choice])
     found += _sum_of_parts(parts) + list(_sum_of_turns(rows)) + list(_shares(rows, found))
+    found += _only_items(rows)
     reference = reference_of(rows)
     for choice in found if not any(c.evidence["score_named"] > 0.66 for c in found) else ():
         choice.evidence["score_is_match"] = _is_match(rows, choice, reference)
@@ -290,6 +291,20 @@ def _sum_of_turns(rows: Rows) -> Iterator[Choice]:
             )
             evidence: Evidence = {"score": 1, "score_named": 0.5}
             yield Choice({"score": path}, f"the sum of {column.dotted!r}", (), evidence, None, note)
+
+
+def _only_items(rows: Rows) -> Iterator[Choice]:
+    """The score in a list that always has one item, such as `reviews` by a single judge."""
+    for column in rows.columns.all:
+        level = column.levels[-1] if column.levels else ()
+        is_below = level[-1:] == (Wild.ITEMS,) and column.levels[:-1] == rows.text.levels
+        if is_below and column.path != level and column.phrase != "reward":
+            sureness, sizes = name_sureness(column), set(rows.columns.sizes(level).values())
+            if sureness > 0.66 and sizes == {1} and holds_scores(column):
+                path = (*level[:-1], Wild.ALL, *column.path[len(level) :])
+                values = [to_score(column.cells.get((*cell, 0))) for cell in rows.cells]
+                evidence: Evidence = {"score": 1, "score_named": sureness - 0.05}
+                yield Choice({"score": path}, repr(column.dotted), values, evidence)
 
 
 def _is_match(rows: Rows, score: Choice, reference: Column | None) -> bool:

@@ -65,6 +65,7 @@ def _may_be_step(column: Column) -> bool:
     some = spread(column.values, 48)
     if column.is_numeric:
         is_whole = all((to_number(value) or 0.0).is_integer() for value in some)
+        is_whole = is_whole and (is_named or not any("." in str(value) for value in some))
         return is_whole or column.phrase == "epoch"
     if column.phrase in ("checkpoint", "ckpt"):
         return all(step_in_name(str(value)) is not None for value in some)
@@ -106,7 +107,7 @@ def _from_column(rows: Rows, column: Column) -> Choice:
 
 def _restarts(known: list[tuple[str, int | float]], falls: int) -> bool:
     """Whether it counts up to a few, again and again, as the turns of episodes do."""
-    return falls > 2 and max(value for _, value in known) < _MOST_TURNS
+    return falls > 1 and max(value for _, value in known) < _MOST_TURNS
 
 
 def _is_of_training(rows: Rows, column: Column) -> bool:

@@ -8,11 +8,13 @@ from ...renderer.dashboard_lib.core.rollout import is_policy
 from ..names import (
     OUTPUT_ROLES,
     Role,
+    vocabulary,
 )
 from .columns import Column, Columns
 from .texts import REWRITTEN, Shape, Text
 
 CELLS_COMPARED = 16
+_MADE_FROM_A_REPLY = vocabulary("translated lemma pos tokenized")
 
 
 def _holds_reference(columns: Columns, column: Column) -> bool:
@@ -48,6 +50,9 @@ def compare_with_others(columns: Columns, text: Text, texts: list[Text]) -> None
     text.evidence["text_holds_reference"] = not text.is_named and _holds_reference(columns, column)
     if column.phrase in ("completion", "response", "output"):
         text.evidence["text_beside_generated"] = any(_rivals(o.column, column) for o in others)
+    if column.role in OUTPUT_ROLES and _MADE_FROM_A_REPLY.intersection(column.words):
+        replies = (o.column for o in others if o.column.role in OUTPUT_ROLES and o.column.is_prose)
+        text.evidence["text_derived"] = any(_MADE_FROM_A_REPLY.isdisjoint(c.words) for c in replies)
     is_extract = column.role in (Role.PREDICTION, Role.EXCERPT)
     for other in others:
         if other.column.role in (Role.PROMPT, Role.REFERENCE, Role.JUDGEMENT, Role.REASONING):

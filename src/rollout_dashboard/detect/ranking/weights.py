@@ -18,6 +18,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_rewrite": (3, "named as another field, rewritten"),
     "text_commentary": (-1.5, "named as reasoning, a comment or a source text"),
     "text_described": (-4, "a label that describes a text, such as `response_type`"),
+    "text_derived": (-4, "named as a reply that was translated or tagged, beside the reply"),
     "text_other": (-5, "named as something else"),
     # by its values
     "text_prose": (1.5, "prose"),

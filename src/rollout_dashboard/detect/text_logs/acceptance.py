@@ -23,7 +23,8 @@ def is_accepted(trial: Trial, values: list[str], log: Log) -> bool:
     """Whether these texts may be a model's. Marks the trial as weak if little says so."""
     candidate, is_for_outputs = trial.candidate, log.is_named_for_outputs
     prose = trial.features["the model's text is prose that varies"]
-    if not _holds_samples(trial, values, prose, log):
+    is_known = "turns" in candidate.entry and candidate.meanings  # its actions need not be prose
+    if not is_known and not _holds_samples(trial, values, prose, log):
         trial.is_weak = not (is_for_outputs and trial.authorship >= BY_THE_SCRIPT)
         is_varied = len(set(values)) > max(2, len(values) / 3) and not any(map(is_path, values))
         is_prose = prose > (0.15 if is_for_outputs else 0.5)
@@ -44,10 +45,8 @@ def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> b
         return False
     if candidate.entry.get("holds") == "chat":
         return len(set(values)) > 2 and sum(map(bool, map(transcript_of, values))) > len(values) / 2
-    if "turns" in candidate.entry and candidate.meanings:
-        return True  # a known script's episodes, whose actions need not be prose
     if candidate.is_bare_sequence:
-        return len(set(values)) > 2 and prose > 0.5
+        return len(set(values)) > 2 and prose > 0.2  # an early model repeats itself
     if is_templated(values) and not (has_prompt or _has_reference(trial)):
         return False  # such as `Generated 2 candidates in 3.1s`
     if len(candidate.labels) > 11 and len(values) <= 3 * len(set(trial.file_of)):

@@ -8,7 +8,12 @@ from collections import Counter
 from enum import Enum, auto
 
 from ...renderer.dashboard_lib.files.text_log.converting import END_TOKEN
-from ...renderer.dashboard_lib.files.text_log.split import TEXT_SLOT, TITLE_SLOT, is_rule
+from ...renderer.dashboard_lib.files.text_log.split import (
+    ALONE_SLOT,
+    TEXT_SLOT,
+    TITLE_SLOT,
+    is_rule,
+)
 from .candidate import Candidate
 from .ends import is_metrics_line, is_notice, is_prose_at
 from .excerpts import Log
@@ -55,7 +60,7 @@ def authorship(candidate: Candidate, log: Log, *, is_named: bool = False) -> flo
         return 0.5  # a model that writes on after it is still within one sample
     if is_set_apart or start.kind is Kind.RULE or _DECORATION.search(line):
         by_form = 0.8
-    elif start.role is not LabelRole.NONE or len(candidate.labels) > 1:
+    elif start.role is not LabelRole.NONE or line.endswith(ALONE_SLOT) or len(candidate.labels) > 1:
         by_form = 0.6
     elif not line.endswith(TEXT_SLOT) and _are_sentences(candidate, log):
         return 0.1

@@ -1,7 +1,7 @@
 """Starts of samples that have no labels, found by what lines share and not by their wording.
 
-There are four: a header with the text on its line, a title that varies, a caption that only its
-numbers change, and a closing token.
+There are five: a header with the text on its line, a title that varies, a caption that only its
+numbers change, a number alone on its line, and a closing token.
 """
 
 from __future__ import annotations
@@ -9,9 +9,11 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...renderer.dashboard_lib.files.text_log.converting import END_TOKEN
 from ...renderer.dashboard_lib.files.text_log.split import (
+    ALONE_SLOT,
     MESSAGE_START,
     TEXT_SLOT,
     TITLE_SLOT,
@@ -36,6 +38,7 @@ _OPENS_A_TITLE = re.compile(
 _CLOSER = re.compile(
     rf"{END_TOKEN.pattern}|[<\[=#*-]{{0,5}} ?[A-Z][A-Z_ ]{{2,24}} ?[]>=#*-]{{0,5}}"
 )
+_COUNTER = re.compile(r"(\d{1,6}):?")
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 _WORD = re.compile(r"[^\W\d_]+")
 _LOOSE_WORD = re.compile(r"[^\W\d]+\b(?![=: #]{1,9}[-+]?\d)")  # one that names no number
@@ -49,6 +52,7 @@ def bare_candidates(log: Log) -> Iterator[Candidate]:
         *_headers(lines),
         *_titles(lines),
         *_captions(log, lines),
+        *_counters(lines),
         *_closers(lines),
     ):
         bare = Candidate({"start": [start.example]}, start, is_bare=True, places=places)
@@ -154,6 +158,18 @@ def _captions(log: Log, lines: list[str]) -> list[tuple[Mark, list[int]]]:
     usual = sorted((own for own in found.values() if len(own) >= _FEWEST), key=len, reverse=True)
     captions = [places for places in usual[:30] if is_above_texts(places)][:_OF_A_KIND]
     return [(_start(lines[places[0]], Kind.HEADER), places) for places in captions]
+
+
+def _counters(lines: list[str]) -> list[tuple[Mark, list[int]]]:
+    """Lines that are only `7` or `7:`, and that count up one by one."""
+    found = [
+        (n, m) for n, line in enumerate(lines) if len(line) < 8 and (m := _COUNTER.fullmatch(line))
+    ]
+    numbers = [int(match[1]) for _, match in found]
+    rises = sum(later == earlier + 1 for earlier, later in pairwise(numbers))
+    if len(found) < 2 * _FEWEST or rises < 0.8 * len(found):
+        return []
+    return [(_start(f"{found[0][1][0]}{ALONE_SLOT}", Kind.HEADER), [n for n, _ in found])]
 
 
 def _closers(lines: list[str]) -> list[tuple[Mark, list[int]]]:

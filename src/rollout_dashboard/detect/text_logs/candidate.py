@@ -36,6 +36,7 @@ class Candidate:
         if not self.entry["start"]:
             return "with one sample in each file"
         line = re.sub(r"\{(?:title|text)\}", "…", self.entry["start"][0].rpartition("\n")[2])
+        line = line.removesuffix("{end}")
         start = re.sub(r"(\W)\1{5,}", r"\1\1\1\1\1", line)
         by_line = ", and then by line" * ("each" in self.entry)
         return f"at each line like {start.strip()!r}{by_line}"

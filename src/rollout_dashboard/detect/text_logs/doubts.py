@@ -25,6 +25,9 @@ _LONG_LINE, _COMPARED = 80, 40
 def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
     """Doubts from checking the records against the log that they came from."""
     doubts = _unread_labels(log, trial)
+    if not trial.candidate.entry["start"] and any(map(_has_many_paragraphs, trial.outputs())):
+        is_bare = not trial.has_prompt
+        doubts += ["Took each file as one sample, but it may hold several."] * is_bare
     if "holds" in trial.candidate.entry or not trial.candidate.start:
         return doubts
     if len(trial.records) < 3 and len(trial.candidate.labels) < 2:
@@ -56,6 +59,10 @@ def left_out(log: Log, trial: Trial, ranked: list[Trial]) -> list[str]:
     if trial.features["its last score has no text under it"]:
         doubts.append("The values above each text may belong to the text before them.")
     return doubts or _unread_prose(log, trial)
+
+
+def _has_many_paragraphs(text: str) -> bool:
+    return text.count("\n\n") > 8
 
 
 def step_doubts(trial: Trial) -> list[str]:

@@ -25,7 +25,7 @@ def sequence_candidate(log: Log) -> Candidate | None:
         return None
     # What is printed before the first step is a preview of the dataset.
     above = log.lines[max(0, places[0] - _LINES_ABOVE) : places[0]]
-    is_training = sum("loss" in line.lower() and is_training_line(line) for line in above) > 1
+    is_training = any("loss" in line.lower() and is_training_line(line) for line in above)
     if not is_training and not (places[0] == 0 and path_signals(log.excerpts[0].file)):
         return None
     bounds = itertools.pairwise([*places, len(log.lines)])

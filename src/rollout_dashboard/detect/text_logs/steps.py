@@ -28,7 +28,7 @@ _STEP_RANKS = {
     "iteration": 2,
     "step": 3,
 }
-_MOST_TURNS = 50
+_MOST_TURNS, _LINES_BELOW = 50, 40
 _TRAINER_BAR = re.compile(r"(?:^|[\r\n])(?:[Tt]rain\w*: )? *\d+%\|[^|\n]*\| *(\d+)/(\d+) \[")
 _RULED = re.compile(r"[-=─━═]{3}")
 _LOGGED_VALUE = re.compile(r"[A-Za-z_]{2}[:=] ?-?\d|^\W*[-=]{3}")
@@ -101,7 +101,9 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
     # `=== Samples at step 500 ===` comes before the metrics of step 500, and after those of 450.
     heads_samples = len(set(samples).intersection(map(log.below, lines))) > 0.8 * len(lines)
     restarts = len(set(steps)) / (3 if heads_samples and min(steps) >= _MOST_TURNS else 8)
-    if len(given) < 2 - is_title or not is_spread or falls > restarts + files - 1:
+    is_title = is_title or (_heads_first_sample(log, lines, samples) and _goes_on(log, samples))
+    stages = len(log.parts) if is_title else files  # a later stage of one job counts anew
+    if len(given) < 2 - is_title or not is_spread or falls > restarts + stages - 1:
         return ()
     if _reads_like_a_model(log, lines):
         # A model counts within one sample, and from the start again in another.
@@ -120,6 +122,16 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
     opens_its_line = not example.startswith(ANYWHERE)
     rank = _STEP_RANKS.get(word, 4)
     return rank, heads_samples, len(given), opens_its_line, just_above, len(found)
+
+
+def _heads_first_sample(log: Log, lines: list[int], samples: list[int]) -> bool:
+    return bool(samples) and log.above(samples[0]) in lines
+
+
+def _goes_on(log: Log, samples: list[int]) -> bool:
+    """Whether training continues below the last sample, which is then no final one."""
+    below = log.lines[samples[-1] : samples[-1] + _LINES_BELOW]
+    return sum("loss" in line.lower() and is_training_line(line) for line in below) > 3
 
 
 def _progress_bar(log: Log) -> dict[str, Any]:

@@ -35,6 +35,8 @@ class Fields:
         self._joins = joins_of(root, source, path)
         specs = {name: spec for name, spec in source.fields.items() if not isinstance(spec, bool)}
         self.get: dict[str, Getter] = {name: self._compile(spec) for name, spec in specs.items()}
+        if isinstance(score := specs.get("score"), str) and _ALTERNATIVES.search(score):
+            self.get["score"] = self._first_of(score, absent=(None, ""))  # a CSV's empty cell
         self._where = [(self._compile(name), value) for name, value in source.where.items()]
         self._unique = self._compile(source.unique) if source.unique else None
         self._path_step = step_from_path(path) if source.fields.get("step_from_path") else None
@@ -195,11 +197,8 @@ class Fields:
             if spec.get("as") == "tokens":
                 return lambda record, binding: join_tokens(whole(record, binding))
             return lambda record, binding: _cut(to_label(whole(record, binding)), spec)
-        if len(names := _ALTERNATIVES.split(spec)) > 1:
-            options = [self._compile(name) for name in names]
-            return lambda record, binding: next(
-                (value for get in options if (value := get(record, binding)) is not None), None
-            )
+        if _ALTERNATIVES.search(spec):
+            return self._first_of(spec, absent=(None,))
         path = fieldpath.parse(spec)
         if spec.startswith("$") and path and (virtual := self._virtual(path[0])):
             return lambda record, binding: fieldpath.get(virtual(record, binding), path[1:])
@@ -211,6 +210,12 @@ class Fields:
             return fieldpath.get(value, path, binding)
 
         return get
+
+    def _first_of(self, spec: str, absent: tuple[Any, ...]) -> Getter:
+        options = [self._compile(name) for name in _ALTERNATIVES.split(spec)]
+        return lambda record, binding: next(
+            (value for get in options if (value := get(record, binding)) not in absent), None
+        )
 
     def _spread(self, path: fieldpath.Path) -> Getter:
         """Deal a list's items out evenly to the record's samples, in order."""

@@ -18,6 +18,7 @@ ANYWHERE = "..."  # a marker that opens with this may be in the middle of a line
 STEP_SLOT = "{step}"
 WORD_SLOT = "{word}"
 TITLE_SLOT, TEXT_SLOT = "{title}", "{text}"  # in a start: what the rest of its line is
+ALONE_SLOT = "{end}"  # closes a marker whose line must hold nothing more
 ANY_LINE, PARAGRAPH = "{line}", "{paragraph}"  # starts that need no recurring text
 RULE_CHARACTERS = "-=*~_#+<>^.%$@!/\\─━═—–·•╭╮╰╯┌┐└┘╔╗╚╝"
 ROLES = ("system", "user", "assistant", "tool")
@@ -174,6 +175,8 @@ def _line_pattern(line: str) -> str:
     line = line.rstrip()
     if is_rule(line):
         return r"[ \t]{0,200}" + re.escape(line.strip()) + r"[ \t]*(?![^\n])"
+    if line.endswith(ALONE_SLOT):
+        return _pieces_pattern(line.removesuffix(ALONE_SLOT)) + r"[ \t]{0,200}(?![^\n])"
     if line.endswith(TITLE_SLOT):
         return _pieces_pattern(line.removesuffix(TITLE_SLOT).rstrip()) + _BEFORE_A_TITLE
     return _pieces_pattern(line.removesuffix(TEXT_SLOT).rstrip(" "))
