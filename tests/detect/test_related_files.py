@@ -226,3 +226,11 @@ def test_a_file_too_short_to_judge_joins_the_files_with_its_fields(run):
     ]
     write_files(run, {name: call(n) for n, name in enumerate(names)})
     assert sorted(map(said, rollouts(run))) == sorted(reply(n) * 3 for n in range(8))
+
+
+def test_rows_in_another_order_are_never_joined_by_line(run):
+    said_by = [{"model": "ab"[n // 12], "response": reply(n)} for n in NUMBERS]
+    graded = [{"model": "ba"[n // 12], "score": n // 12} for n in NUMBERS]
+    write_files(run, {"out.jsonl": said_by, "grades.csv": graded})
+    assert {rollout.score for rollout in rollouts(run)} == {None}
+    assert doubts(run) == ["The scores in grades.csv could not be matched to the answers."]

@@ -19,7 +19,7 @@ from .ranking.weights import points
 from .sample import size_of
 
 _JOINABLE = ("prompt_completion", "conversation_list", "raw_text")
-_MOST_CANDIDATES = 40
+_MOST_CANDIDATES, _LINES_COMPARED = 40, 100
 _LARGEST_COUNTED = 8 << 20
 _ID_WORDS = ("id", "idx", "index", "uid", "uuid", "qid")
 
@@ -101,9 +101,12 @@ class _Joiner:
         if is_own and verdict.is_one_rollout_a_file and other.sample.is_one_document:
             return beside, True
         count = self._count(verdict)
-        if count and count > 2 and count == self._count(other):
-            return {"file": file, "on": "$line"}, is_own
-        return None
+        if not count or count < 3 or count != self._count(other):
+            return None
+        if _are_in_another_order(verdict, other):
+            other.grades = verdict if is_own and "score" in self._offer(other) else other.grades
+            return None
+        return {"file": file, "on": "$line"}, is_own
 
     def _count(self, verdict: Verdict) -> int | None:
         """How many records a lone file of moderate size holds."""
@@ -117,6 +120,20 @@ class _Joiner:
                     count = sum(1 for _ in read_records(path))
             self._counts[verdict] = count
         return self._counts[verdict]
+
+
+def _are_in_another_order(verdict: Verdict, other: Verdict) -> bool:
+    """Whether a field that both files have holds the same labels, but on other lines."""
+    for key in verdict.sample.keys & other.sample.keys:
+        ours, theirs = (_labels(own, key)[:_LINES_COMPARED] for own in (verdict, other))
+        is_label = _is_key(key) and not set(ours).isdisjoint(theirs)
+        if is_label and sum(map(str.__ne__, ours, theirs)) > len(ours) / 4:
+            return True
+    return False
+
+
+def _is_key(name: str) -> bool:
+    return phrase(name).rpartition("_")[2] in (*_ID_WORDS, "model", "question", "prompt")
 
 
 def _is_bare_list(verdict: Verdict) -> bool:
