@@ -137,7 +137,7 @@ def test_scores_are_joined_on_as_many_fields_as_tell_the_rows_apart(run):
         for model, n, again in keys
     ]
     graded = [
-        {"model": model, "example_id": n, "repeat": again, "accuracy": place / 32}
+        {"Model": model, "Example ID": n, "repeat": again, "accuracy": place / 32}
         for place, (model, n, again) in enumerate(keys)
     ]
     write_files(run, {"raw.jsonl": said_by, "tables/scored.csv": graded[::-1]})

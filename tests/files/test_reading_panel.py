@@ -298,3 +298,101 @@ def test_a_file_without_sample_lines_is_converted(run, page, serve, name, text, 
     expect(page.get_by_role("group", name="Preview")).to_contain_text(texts[0])
     save(page)
     assert exchanges(run) == [[one] for one in texts]
+
+
+def several_models(run):
+    for shift, model in enumerate(("north", "south", "west"), 1):
+        rows = (
+            {"question": logs.question(n), "response": logs.answer(n + 20 * shift), "score": 3}
+            | ({"step": 7} if model == "west" else {})
+            for n in range(12)
+        )
+        write_jsonl(run / f"{model}.jsonl", rows)
+    write_jsonl(run / "chats.jsonl", ({"completion": logs.answer(n), "score": 1} for n in range(9)))
+
+
+def test_one_correction_serves_the_similar_sources_and_keeps_what_is_their_own(run, page, serve):
+    several_models(run)
+    page.goto(serve(run).url + "#view=files&source=north")
+    page.get_by_label("Use score as").select_option(label="—")
+    expect(page.get_by_text("not saved")).to_be_visible()
+    page.get_by_label("Also for 2 similar sources").check()
+    expect(page.get_by_label("Also for 2 similar sources")).to_be_checked()
+    with page.expect_response(lambda response: '"save"' in (response.request.post_data or "")):
+        page.get_by_role("button", name="Save to run.json").click()
+    made = {(r["source"], r["score"], r["step"]) for r in export(run)}
+    assert made == {
+        ("north", None, None),
+        ("south", None, None),
+        ("west", None, 7),
+        ("chats", 1, None),
+    }
+
+
+def test_similar_sources_are_stopped_and_similar_files_read_together(run, page, serve):
+    several_models(run)
+    server = serve(run)
+    page.goto(server.url + "#view=files&source=south")
+    page.get_by_label("Also for 2 similar sources").check()
+    page.get_by_role("button", name="Stop reading these").click()
+    eventually(lambda: len(server.get("files")["sources"]) == 1)
+    page.get_by_role("link", name="Read it anyway").first.click()
+    page.get_by_label("Also for 2 similar files").check()
+    expect(page.get_by_label("Also for 2 similar files")).to_be_checked()
+    page.get_by_role("button", name="Save to run.json").click()
+    eventually(lambda: len(server.get("files")["sources"]) == 4)
+    assert server.get("files")["ignored"] == []
+
+
+def test_a_logs_lines_are_marked_as_the_turns_of_one_episode(run, page, serve):
+    turn = "seen: w{0}\ndid: go {0}\n"
+    write(
+        run / "job.log", "".join(f"try {n}\n" + turn.format(n) + turn.format(9) for n in range(4))
+    )
+    write_manifest(
+        run,
+        {"name": "x", "file": "job.log", "format": "raw_text"}
+        | {"text_log": {}, "fields": {"content": "text"}},
+    )
+    page.goto(serve(run).url + "#view=files&source=x")
+    page.get_by_role("button", name="Log lines").click()
+    uses = {1: "Starts a sample", 2: "Begins a tool's result", 3: "Begins a model's turn"}
+    for line, use in uses.items():
+        page.get_by_label(f"Line {line}", exact=True).select_option(label=use)
+        expect(page.get_by_label(f"Line {line + 5}", exact=True)).not_to_have_value("")
+    with page.expect_response(lambda response: '"save"' in (response.request.post_data or "")):
+        page.get_by_role("button", name="Save to run.json").click()
+    made = [[(m["role"], m["content"]) for m in r["messages"]] for r in export(run)]
+    last = [("tool", "w9"), ("assistant", "go 9")]
+    assert made == [[("tool", f"w{n}"), ("assistant", f"go {n}"), *last] for n in range(4)]
+
+
+def test_a_counter_below_each_sample_needs_the_top_and_a_step_line_sets_the_step(run, page, serve):
+    write(run / "job.log", "".join(f"w{n}\ntick {n}\n====\n" for n in range(5)))
+    page.goto(serve(run).url)
+    page.get_by_role("link", name="job.log").click()
+    for line, use in {3: "Starts a sample", 2: "Gives the step"}.items():
+        page.get_by_label(f"Line {line}", exact=True).select_option(label=use)
+        expect(page.get_by_label(f"Line {line + 3}", exact=True)).not_to_have_value("")
+    page.get_by_label("The text above the first start is a sample").check()
+    page.get_by_role("button", name="Fields").click()
+    page.get_by_label("Use text as").select_option(label="Model's text")
+    expect(page.get_by_role("group", name="Preview")).to_contain_text("w0")
+    with page.expect_response(lambda response: '"save"' in (response.request.post_data or "")):
+        page.get_by_role("button", name="Save to run.json").click()
+    assert saved(run)[0]["fields"] == {"step": "step", "content_completion": "text"}
+    assert len(export(run)) == 5
+
+
+def test_a_table_that_was_taken_for_metrics_can_be_read_as_rollouts(run, page, serve):
+    moves = [["ls", "ok"], ["cat", "ok"]]
+    rows = ({"step": n, "loss": n / 9, "log": [{"at": 0}, {"moves": moves}]} for n in range(9))
+    write_jsonl(run / "metrics.jsonl", rows)
+    page.goto(serve(run).url + "#view=files")
+    page.get_by_role("link", name="Read it as rollouts").click()
+    name = "log › each of 2 › moves › each of 2"
+    page.get_by_label(f"Use {name} as", exact=True).select_option(
+        label="Model's turns, in one rollout"
+    )
+    page.get_by_role("group", name="Preview").get_by_text("cat").wait_for()
+    expect(page.locator('.reading-message[data-role="assistant"]', has_text="ok")).to_have_count(2)

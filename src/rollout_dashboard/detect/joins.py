@@ -124,8 +124,9 @@ class _Joiner:
 
 def _are_in_another_order(verdict: Verdict, other: Verdict) -> bool:
     """Whether a field that both files have holds the same labels, but on other lines."""
-    for key in verdict.sample.keys & other.sample.keys:
-        ours, theirs = (_labels(own, key)[:_LINES_COMPARED] for own in (verdict, other))
+    spelled = {phrase(key): key for key in other.sample.keys}
+    for key in (key for key in verdict.sample.keys if phrase(key) in spelled):
+        ours, theirs = _labels(verdict, key)[:_LINES_COMPARED], _labels(other, spelled[phrase(key)])
         is_label = _is_key(key) and not set(ours).isdisjoint(theirs)
         if is_label and sum(map(str.__ne__, ours, theirs)) > len(ours) / 4:
             return True

@@ -41,15 +41,17 @@ def match_rows(ours: list[Any], theirs: list[Any]) -> Matching | None:
     names, their_names = _label_fields(ours), _label_fields(theirs)
     models = [[name for name in own if phrase(name) in _MODELS][:1] for own in (names, their_names)]
     keys: list[Key] = list(zip(*models, strict=False))
-    shared = [name for name in names if name in their_names and name not in models[0]]
+    spelled = {phrase(name): name for name in their_names}  # `Example ID` is `example_id`
+    shared = [name for name in names if phrase(name) in spelled and name not in models[0]]
     # The finest id first, and then the coarsest labels: a token count would tell rows apart too.
     distinct = {name: len({str(row.get(name)) for row in ours}) for name in shared}
     shared.sort(key=lambda name: -distinct[name] if _is_id(name) else distinct[name])
-    tried = (_matching(ours, theirs, [*keys, (n, n)]) for n in shared if _identifies(n, ours))
+    pairs = [(name, spelled[phrase(name)]) for name in shared]
+    tried = (_matching(ours, theirs, [*keys, key]) for key in pairs if _identifies(key[0], ours))
     best = next((found for found in tried if len(found.pairs) >= 0.8 * len(ours)), None)
-    for name in shared:
+    for key in pairs:
         if best and not best.is_one_to_one and len(best.keys) < _MOST_KEYS:
-            finer = _matching(ours, theirs, [*best.keys, (name, name)])
+            finer = _matching(ours, theirs, [*best.keys, key])
             if len(finer.pairs) >= 0.98 * len(best.pairs) and _spread(finer) < _spread(best):
                 best = finer
     return best

@@ -129,7 +129,10 @@ def _completion(fields: Fields, record: Record, binding: Binding) -> list[Messag
         if (said := structured(part, "assistant")) is not None:
             messages += said
         else:
-            for turn in part if _is_texts(part) else [part]:
+            is_turns = isinstance(part, list) and "[:]" in str(
+                fields.source.fields["content_completion"]
+            )
+            for turn in part if is_turns or _is_texts(part) else [part]:
                 messages += templates.split_completion(text_of(turn), template)
     return messages
 

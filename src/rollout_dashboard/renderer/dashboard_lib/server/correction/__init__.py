@@ -12,6 +12,7 @@ from ...manifest import ManifestError
 from ...runs.run import Run
 from ..guards import Refusal
 from .joined_files import check_joins
+from .like_targets import corrected_alike, like_targets
 from .preview import preview, saved_reading
 from .saving import remove, save
 from .targets import find_target, unread_files
@@ -33,9 +34,10 @@ def correct(run: Run, request: Any) -> dict[str, Any]:
                 raise Refusal(
                     409, "This source was changed in run.json meanwhile. Reload the page."
                 )
-            return (
-                save(run, target, reading) if request["action"] == "save" else remove(run, target)
-            )
+            others = like_targets(run, target) if request.get("to_all") else []
+            if request["action"] == "remove":
+                return remove(run, [target, *others])
+            return save(run, [(target, reading), *corrected_alike(target, reading, others)])
         return preview(run, target, reading, request)
     except ManifestError as error:
         raise Refusal(400, str(error)) from None

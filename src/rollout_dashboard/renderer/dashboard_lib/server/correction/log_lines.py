@@ -47,7 +47,11 @@ _USES = {
     "sibling value": ("labels", "one_line", "repeated"),
     "end": ("end",),
     "step": (),
+    "start user": ("start", "labels"),
+    **dict.fromkeys(("user", "assistant", "tool"), ("labels",)),
 }
+# Those that make a label a turn of one conversation, and its role.
+TURN_USES = {"start user": "user", "user": "user", "assistant": "assistant", "tool": "tool"}
 
 
 def lines_shown(
@@ -127,6 +131,8 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
         entry["step"] = entry["step_is_below"] = None
     for key in _USES[use]:
         entry[key].append(_marker(line, lines))
+    if use in TURN_USES:
+        entry["turns"] |= {entry["labels"][-1]: TURN_USES[use]}
     if use == "step":
         if not (found := _STEP.match(line)):
             raise ManifestError("This line has no number to take as the step.")
@@ -171,6 +177,8 @@ def _opens(marker: str, line: str) -> bool:
 
 def _use(entry: dict[str, Any], line: str) -> str:
     own = {key for key in _LISTS if any(_opens(marker, line) for marker in _listed(entry, key))}
+    if role := next((r for m, r in entry.get("turns", {}).items() if _opens(m, line)), None):
+        return "start user" if "start" in own else str(role)
     if "start" in own:
         return "start label" if "labels" in own else "start"
     if "labels" in own:
@@ -190,6 +198,8 @@ def _marker(line: str, lines: list[str]) -> str:
         return {m: len(re.findall(marker_pattern(m), text)) for m in found if m.strip(". \t")}
 
     labels, others = openings(_TOKENS, _LABEL), openings(_HEADER, _TITLE, _WORDS)
+    if any(count > 1 for marker, count in others.items() if marker.strip("# ")):
+        others = {m: count for m, count in others.items() if m.strip("# ")}  # `##` opens `###` too
     most = max([*labels.values(), *others.values()], default=0)
     usual = [marker for marker, count in labels.items() if count >= min(2, most)]
     usual += [marker for marker, count in others.items() if 2 * count > most]
@@ -208,4 +218,7 @@ def _in_printed_order(entry: dict[str, Any], lines: list[str], near: int) -> lis
         found = re.search(marker_pattern(label), text)
         return found.start() if found else len(text)
 
-    return sorted(entry["labels"], key=place)
+    # Turns alternate, so the reader needs their labels side by side.
+    turns = entry.get("turns") or {}
+    first_turn = min(map(place, turns), default=0)
+    return sorted(entry["labels"], key=lambda label: first_turn if label in turns else place(label))

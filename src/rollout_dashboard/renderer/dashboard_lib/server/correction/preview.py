@@ -15,12 +15,13 @@ from ...files.streams import open_utf8
 from ...files.text_log.reader import LogReader
 from ...files.text_log.split import split_of
 from ...formats.base import RecordFormat, Unit
-from ...formats.fields import Fields
+from ...formats.fields import Fields, paths_of
 from ...formats.table import converted, format_of, read_unit, records_of
 from ...manifest import Source, parse_source
 from ...runs.run import Run
 from .joined_files import joinable, joins_in, ways_to_match, with_join
-from .log_lines import lines_shown, with_inline_label, with_line_as
+from .like_targets import like_targets
+from .log_lines import TURN_USES, lines_shown, with_inline_label, with_line_as
 from .record_fields import VALUE_CHARACTERS, clipped, fields_of, record_lists
 from .saving import is_hand_edited, obstacle
 from .targets import Target, reading_of
@@ -46,6 +47,8 @@ def preview(
         with open_utf8(path) as stream:
             log = _head(stream)
         reading = reading | {"text_log": _marked(reading["text_log"], log, request)}
+        if request.get("mark") or request.get("label"):
+            reading = _following_marks(target, reading, log, request)
     reading = with_format(reading)
     is_complete = "format" in reading
     items = list(itertools.islice(_records(target, _source(target, reading), log), _RECORDS))
@@ -67,6 +70,8 @@ def preview(
         "files": list(dict.fromkeys([*target.files[:_FILES_LISTED], target.file])),
         "file_count": len(target.files),
         "scope": target.scope,
+        "like": [str(other.entry.get("name") or other.file) for other in like_targets(run, target)],
+        "to_all": bool(request.get("to_all")),
         "other_texts": target.other_texts,
         "other_rollouts": _other_rollouts(target, reading, record) if is_complete else [],
         "joinable": list(joinable(run, target)),
@@ -96,6 +101,32 @@ def _marked(split: dict[str, Any], log: bytes, request: dict[str, Any]) -> dict[
     if isinstance(mark := request.get("mark"), dict):
         return with_line_as(split, log, mark)
     return with_inline_label(split, log, str(request["label"])) if request.get("label") else split
+
+
+def _following_marks(
+    target: Target, reading: dict[str, Any], log: bytes, request: dict[str, Any]
+) -> dict[str, Any]:
+    """A mark changes what fields the records have, so the roles follow it."""
+    split = reading["text_log"]
+    items = _records(target, _source(target, {"text_log": split}), log)
+    records = [item.value for item in itertools.islice(items, _RECORDS) if isinstance(item, Record)]
+    names = {name for record in records for name in record}
+
+    def is_there(spec: Any) -> bool:
+        starts = [path[0] for path in paths_of(spec) if path] if spec is not True else []
+        return not records or all(name in names or str(name).startswith("$") for name in starts)
+
+    fields = {name: spec for name, spec in (reading.get("fields") or {}).items() if is_there(spec)}
+    use = request["mark"].get("use") if isinstance(request.get("mark"), dict) else None
+    if use == "step":
+        fields = {k: v for k, v in fields.items() if k != "step_from_path"} | {"step": "step"}
+    if use in TURN_USES:
+        fields = {k: v for k, v in fields.items() if k != "content_completion"}
+        fields["content"] = "messages"
+    where = {path: value for path, value in (reading.get("where") or {}).items() if is_there(path)}
+    rest = {key: value for key, value in reading.items() if key not in ("where", "format")}
+    kept = {"format": reading["format"]} if "format" in reading and use not in TURN_USES else {}
+    return rest | kept | {"fields": fields} | ({"where": where} if where else {})
 
 
 def _source(target: Target, reading: dict[str, Any]) -> Source:

@@ -14,7 +14,7 @@ from ...files.containers import Container, read_records, sniff
 from ...files.record import Record
 from ...formats.dialects import is_conversation
 
-MOST_FIELDS, _DEEPEST = 150, 6
+MOST_FIELDS, _DEEPEST, _ITEMS_MERGED = 150, 6, 20
 VALUE_CHARACTERS = 400
 _LARGEST_DOCUMENT = 32 * limits.MB  # that is read whole, to look for its lists
 
@@ -64,7 +64,7 @@ def _fields_in(value: Any, path: str, words: list[str]) -> Iterator[dict[str, An
             (f"{path}.{fieldpath.escape(str(k))}".lstrip("."), str(k), value[k]) for k in keys
         ]
     elif isinstance(value, list) and value and not is_conversation(value):
-        inside = [(f"{path}[]", f"each of {len(value):,}", value[0])]
+        inside = [(f"{path}[]", f"each of {len(value):,}", _example(value))]
     for own, word, item in inside if len(words) < _DEEPEST else ():
         opened = fieldpath.opened(item)
         is_holder = isinstance(opened, dict) and any(
@@ -74,6 +74,16 @@ def _fields_in(value: Any, path: str, words: list[str]) -> Iterator[dict[str, An
         if not is_holder and not (is_objects and not is_conversation(opened)):
             yield _field(own, [*words, word], item)
         yield from _fields_in(item, own, [*words, word])
+
+
+def _example(items: list[Any]) -> Any:
+    """The first item, with the fields that only later ones have."""
+    objects = [item for item in items[:_ITEMS_MERGED] if isinstance(item, dict)]
+    if not isinstance(items[0], dict):
+        return items[0]
+    return items[0] | {
+        k: v for item in reversed(objects) for k, v in item.items() if k not in items[0]
+    }
 
 
 def _field(path: str, words: list[str], value: Any) -> dict[str, Any]:

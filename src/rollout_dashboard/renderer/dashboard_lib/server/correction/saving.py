@@ -8,12 +8,12 @@ import json
 import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core import own_files
 from ...core.output import to_json
 from ...files.streams import read_text
-from ...manifest import parse_manifest
+from ...manifest import Source, parse_manifest
 from ...runs.manifest_file import CHECKSUM, checksum, is_edited, is_manifest, manifest_in
 from ...runs.members import Member
 from ...runs.run import Run
@@ -50,28 +50,42 @@ def is_hand_edited(member: Member) -> bool:
     return os.path.lexists(path) and not _is_ours(path)
 
 
-def save(run: Run, target: Target, reading: dict[str, Any]) -> dict[str, Any]:
-    """Raises Refusal, or ManifestError if the reading is not a valid source."""
+class _Change(NamedTuple):
+    target: Target
+    entries: list[dict[str, Any]]  # what takes its place among the sources
+    unread: list[dict[str, Any]]  # what is added under `ignored`
+
+
+def save(run: Run, corrections: list[tuple[Target, dict[str, Any]]]) -> dict[str, Any]:
+    """Each target with its reading. Raises Refusal, or ManifestError for an invalid source."""
+    return _replace(run, [_saved(target, reading) for target, reading in corrections])
+
+
+def _saved(target: Target, reading: dict[str, Any]) -> _Change:
     entries = [target.entry_with(reading), *target.other_entries(reading)]
     left_out = {"only": [f for f in target.files if f != target.file], "others": [target.file]}
     unread = [{"path": f, "reason": _LEFT_OUT} for f in left_out.get(target.scope, [])]
     if len(unread) > _MOST_LISTED:
         unread = [{"path": pattern, "reason": _LEFT_OUT} for pattern in _patterns(target)]
-    return _replace(run, target, entries, unread)
+    return _Change(target, entries, unread)
 
 
-def remove(run: Run, target: Target) -> dict[str, Any]:
-    """List a source's files as unread, with its reading on offer, so that it can be put back."""
-    if target.place is None:
+def remove(run: Run, targets: list[Target]) -> dict[str, Any]:
+    """List sources' files as unread, with their readings on offer, so that they can be put back."""
+    places = {target.place for target in targets}
+    if None in places:
         raise Refusal(400, "This file is not read.")
-    others = [s for n, s in enumerate(target.member.manifest.sources) if n != target.place]
+    others = [s for n, s in enumerate(targets[0].member.manifest.sources) if n not in places]
+    return _replace(run, [_Change(target, [], _offers(target, others)) for target in targets])
+
+
+def _offers(target: Target, others: list[Source]) -> list[dict[str, Any]]:
     offer = {"alternatives": [{"label": "Read it as before", **reading_of(target.entry)}]}
-    unread = [
+    return [
         {"path": pattern, "reason": _LEFT_OUT, **offer}
         for pattern in _patterns(target)
         if not any(pattern in other.patterns for other in others)
     ]
-    return _replace(run, target, [], unread)
 
 
 def _patterns(target: Target) -> list[str]:
@@ -79,20 +93,17 @@ def _patterns(target: Target) -> list[str]:
     return given if isinstance(given, list) else [given]
 
 
-def _replace(
-    run: Run, target: Target, entries: list[dict[str, Any]], unread: list[dict[str, Any]]
-) -> dict[str, Any]:
-    """Put these entries in the target's place, and change no other source or key."""
-    member = target.member
+def _replace(run: Run, changes: list[_Change]) -> dict[str, Any]:
+    """Change these sources, and no other source or key. The answer names the first."""
+    member = changes[0].target.member
     with _LOCK:
         if reason := obstacle(run, member):
             raise Refusal(409, reason)
         path = _manifest_path(member)
         data = {k: v for k, v in member.manifest.data.items() if k not in (CHECKSUM, _CORRECTED)}
-        sources = list(data["rollout_sources"])
-        place = len(sources) if target.place is None else target.place
-        sources[place : place + 1] = entries
-        data |= {"rollout_sources": sources, "ignored": _still_unread(run, target) + unread}
+        sources, place = _with_changes(data["rollout_sources"], changes)
+        unread = [item for change in changes for item in change.unread]
+        data |= {"rollout_sources": sources, "ignored": _still_unread(run, changes) + unread}
         if path.parent == member.root / own_files.FALLBACK_DIRECTORY:
             data["root"] = ".."
         data = json.loads(to_json(data))
@@ -107,12 +118,23 @@ def _replace(
     prefix = f"{member.name}: " if run.members[1:] else ""
     return {
         "path": str(path),
-        "source": prefix + names[place] if entries else None,
+        "source": prefix + names[place] if changes[0].entries else None,
         "backup": backup,
     }
 
 
-def _still_unread(run: Run, target: Target) -> list[Any]:
+def _with_changes(sources: list[Any], changes: list[_Change]) -> tuple[list[Any], int]:
+    """The new list of sources, and the place in it of the first change's."""
+    slots = [[entry] for entry in sources]
+    places = []
+    for target, entries, _ in changes:
+        places.append(len(slots) if target.place is None else target.place)
+        slots[places[-1] : places[-1] + 1] = [entries]
+    return [entry for slot in slots for entry in slot], sum(map(len, slots[: places[0]]))
+
+
+def _still_unread(run: Run, changes: list[_Change]) -> list[Any]:
+    target = changes[0].target
     ignored = target.member.manifest.data.get("ignored")
     if ignored is None:  # a folder's manifest lists these for all its runs
         prefix = f"{target.member.folder}/"
@@ -122,7 +144,9 @@ def _still_unread(run: Run, target: Target) -> list[Any]:
             for item in listed
             if str(item.get("path")).startswith(prefix)
         ]
-    return [i for i in ignored if not isinstance(i, dict) or i.get("path") != target.listed_as]
+    added = [own for own, _, _ in changes if own.place is None]
+    read = [path for own in added for path in (own.listed_as, *own.files * (not own.scope))]
+    return [i for i in ignored if not isinstance(i, dict) or i.get("path") not in read]
 
 
 def _as_written(path: Path) -> str | None:

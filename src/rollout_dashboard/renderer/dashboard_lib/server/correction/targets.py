@@ -19,6 +19,7 @@ from ..guards import Refusal
 
 READING_KEYS = ("format", "records", "text_log", "where", "unique", "join", "fields")
 _MOST_FILES, _MOST_TEXTS = 200, 8
+_TABLES = (".json", ".jsonl", ".csv", ".tsv")
 _OF_ONE_TEXT = ("score", "rewards", "advantage", "content_reasoning")
 # The page shows a config only with its secrets removed, so the panel must not show it whole.
 _NEVER_SHOWN = re.compile(
@@ -118,7 +119,7 @@ def reading_of(entry: dict[str, Any]) -> dict[str, Any]:
 def find_target(run: Run, name: str, file: str) -> Target:
     """The source of this name, sampled at `file` if that is one of its own; or an unread file."""
     if not name:
-        return _unread_target(run, file)
+        return unread_target(run, file)
     names = iter(source.name for source in run.manifest.sources)
     for member in run.members:
         for place, source in enumerate(member.manifest.sources):
@@ -137,6 +138,10 @@ def unread_files(run: Run) -> dict[str, dict[str, Any]]:
     """The paths and patterns that may yet hold rollouts, each with its entry under `ignored`."""
     listed = [item for item in run.manifest.data.get("ignored") or [] if isinstance(item, dict)]
     listed += [{"path": path} for path in run.uncovered]
+    # A table of results with little text may have been taken for metrics.
+    more = run.manifest.data.get("more_metrics") or []
+    charted = [run.manifest.section("metrics").get("file"), *more]
+    listed += [{"path": path} for path in charted if str(path).endswith(_TABLES)]
     hopeful = sorted(listed, key=lambda item: not item.get("alternatives"))
     return {
         path: item
@@ -164,20 +169,30 @@ def _may_be_shown(path: str) -> bool:
     return bool(name) and is_inside and not is_ours and not _NEVER_SHOWN.search(path)
 
 
-def _unread_target(run: Run, path: str) -> Target:
+def unread_target(run: Run, path: str) -> Target:
+    """A path or pattern that is listed as unread, less the files that a source reads."""
     if (item := unread_files(run).get(path)) is None:
         raise NotFound(f"{path[:200]!r} is not among the unread files that may hold rollouts.")
     member = run.member_of(path)
     own = _inside(member, path)
     is_file = (member.root / own).is_file()
-    if not (files := files_listed_as(member, own)):
+    files = files_listed_as(member, own)
+    read = [] if is_file else _files_read(member).intersection(files)
+    if not (files := [file for file in files if file not in read]):
         raise NotFound(f"{path} is no longer there.")
     entry: dict[str, Any] = {"name": own, "file": files[0]}
+    if read:
+        entry["exclude"] = sorted(map(glob.escape, read))
     if not is_file or glob.has_magic(own):
         entry["glob"] = glob.escape(own) if is_file else own
     if isinstance(item.get("alternatives"), list):
         entry["alternatives"] = item["alternatives"]
     return Target(member, entry, files[0], listed_as=own, files=files)
+
+
+def _files_read(member: Member) -> set[str]:
+    tree = Tree(member.root)
+    return {file for s in member.manifest.sources for file in tree.glob(s.patterns, s.exclude)}
 
 
 def _inside(member: Member, path: str) -> str:

@@ -71,13 +71,25 @@ function mountList(root, signal) {
     if (!latest) return;
     const files = ofShownRuns(latest);
     const isBare = run().rollouts === 0 && run().complete;
+    const unread = readable.filter((file) => !files.metrics_files.includes(file));
     /** @type {[unknown, () => Child][]} */
     const plan = [
-      [[isBare, readable], () => isBare && (readable.length ? firstSteps(readable) : schema())],
+      [[isBare, unread], () => isBare && (unread.length ? firstSteps(unread) : schema())],
       [files.sources, () => files.sources.length > 0 && sources(files)],
       [[files.problems, files.problem_count], () => problems(files.problems, files.problem_count)],
       [[files.uncovered, readable], () => uncovered(files.uncovered, readable)],
-      [context(files), () => listing("Metrics and config", "", "Read as", context(files))],
+      [
+        [context(files), readable],
+        () =>
+          listing(
+            "Metrics and config",
+            "",
+            "Read as",
+            context(files),
+            readable,
+            "Read it as rollouts",
+          ),
+      ],
       [
         [skipped(files), readable],
         () => listing("Not read", "", "Reason", skipped(files), readable),
@@ -95,7 +107,8 @@ function mountList(root, signal) {
 
   /** @param {Files} answer */
   async function show(answer) {
-    const unread = (/** @type {Files=} */ one) => JSON.stringify([one?.ignored, one?.uncovered]);
+    const unread = (/** @type {Files=} */ one) =>
+      JSON.stringify([one?.ignored, one?.uncovered, one?.metrics_files]);
     if (can.raw && unread(answer) !== unread(latest)) {
       readable = (await post("reading", { action: "list" }).catch(() => null))?.files ?? [];
     }
@@ -260,11 +273,12 @@ function skipped({ ignored, tfevents }) {
  * @param {string} remark the second column's title
  * @param {string[][]} rows
  * @param {string[]} [readable] the files to offer the panel for
+ * @param {string} [offered] the words of that offer
  */
-function listing(title, hint, remark, rows, readable = []) {
+function listing(title, hint, remark, rows, readable = [], offered = "Read it anyway") {
   if (!rows.length) return null;
   const offer = (/** @type {string} */ file) =>
-    readable.includes(file) && [" ", link({ file }, "Read it anyway")];
+    readable.includes(file) && [" ", link({ file }, offered)];
   const files = table({
     ...{ label: title, rows, pageSize: 50 },
     columns: [

@@ -4,7 +4,7 @@ import { h } from "../../dom.js";
 import { count } from "../../format.js";
 import { button, select } from "../../parts.js";
 
-/** @import { Ask, Log } from "./types.js" */
+/** @import { Ask, Log, Reading } from "./types.js" */
 
 const LINE_USES = [
   ["", "—"],
@@ -14,15 +14,21 @@ const LINE_USES = [
   ["value", "Labels a one-line value"],
   ["sibling", "Labels each sibling's text"],
   ["sibling value", "Labels each sibling's value"],
+  ["start user", "Starts a sample, as a user's turn"],
+  ["user", "Begins a user's turn"],
+  ["assistant", "Begins a model's turn"],
+  ["tool", "Begins a tool's result"],
   ["end", "Ends the text above"],
   ["step", "Gives the step"],
 ];
 
 /**
  * @param {Log} log
+ * @param {Reading} reading
  * @param {Ask} ask
  */
-export function logRows({ lines, first, page, total, is_missing: isMissing, inline }, ask) {
+export function logRows(log, reading, ask) {
+  const { lines, first, page, total, is_missing: isMissing, inline } = log;
   const box = h("input", {
     type: "search",
     placeholder: "Find a line",
@@ -53,8 +59,27 @@ export function logRows({ lines, first, page, total, is_missing: isMissing, inli
       button("Later", () => ask({ line: first + page }), { disabled: first + page >= total }),
     ),
     inlineLabels(inline, first, ask),
+    topSwitch(reading, first, ask),
     rows,
   ];
+}
+
+/**
+ * For a script that prints its rule or its counter after each sample.
+ * @param {Reading} reading
+ * @param {number} line the first that is shown
+ * @param {Ask} ask
+ */
+function topSwitch(reading, line, ask) {
+  const split = reading.text_log ?? {};
+  const checked = Boolean(split.from_top);
+  const changed = { ...reading, text_log: { ...split, from_top: !checked || undefined } };
+  const onchange = () => ask({ line, reading: changed });
+  const box = h("input", { type: "checkbox", checked, onchange });
+  const label = h("label", box, "The text above the first start is a sample");
+  return (
+    [split.start ?? []].flat().length > 0 && h("div.toolbar.reading-switches.reading-top", label)
+  );
 }
 
 /**

@@ -25,8 +25,9 @@ import { fieldRows } from "./record.js";
 await useStyles("reading");
 
 const NO_CHOICES = { scope: "", other_texts: [] };
+const NAMES_SHOWN = 20;
 const HAND_EDITED =
-  "run.json was edited by hand. Saving changes only this source, and keeps a copy of the file.";
+  "run.json was edited by hand. Saving changes only what you chose here, and keeps a copy of the file.";
 const SPEAKERS = /** @type {Record<string, string>} */ ({ assistant: "Model", user: "Prompt" });
 
 /**
@@ -97,11 +98,14 @@ export function mountPanel(root, target, signal) {
       head,
       [back(), h("h2", "How this was read"), fileMenus(preview, ask)],
       [h("span.spacer"), isChanged && saved && badge("not saved", "warn")],
+      !obstacle && allSwitch(preview, ask),
       isChanged && saved && button("Undo", () => ask({ reading: saved, ...NO_CHOICES })),
       saved &&
         !obstacle &&
         !isChanged &&
-        button("Stop reading this", () => save(preview, "remove")),
+        button(preview.to_all ? "Stop reading these" : "Stop reading this", () =>
+          save(preview, "remove"),
+        ),
       obstacle
         ? button("Copy this source", () => copy(entry, "Source"), { disabled: !canSave })
         : button(label, () => save(preview, "save"), {
@@ -111,7 +115,9 @@ export function mountPanel(root, target, signal) {
     );
     fill(
       alerts,
-      isDoubted && notice("warn", h("b", "Unsure. "), preview.doubts.map(valueText).join(" ")),
+      isDoubted &&
+        !isChanged &&
+        notice("warn", h("b", "Unsure. "), preview.doubts.map(valueText).join(" ")),
       obstacle && isChanged && notice("info", obstacle, " You can copy this source into it."),
       !obstacle && isChanged && preview.is_hand_edited && notice("info", HAND_EDITED),
     );
@@ -130,7 +136,7 @@ export function mountPanel(root, target, signal) {
       pager(preview, ask),
     ]);
     const scrolled = left.scrollTop;
-    refill(left, log && side === "log" ? logRows(log, ask) : fieldRows(preview, ask));
+    refill(left, log && side === "log" ? logRows(log, reading, ask) : fieldRows(preview, ask));
     left.scrollTop = scrolled;
     fill(rightHead, h("h3", "Rollout"), h("span.spacer"), tally(preview));
     fill(right, outcome(preview));
@@ -147,8 +153,8 @@ export function mountPanel(root, target, signal) {
  * What the user has chosen so far, as a request says it.
  * @param {Preview} preview
  */
-function choicesIn({ reading, file, scope, other_texts: otherTexts }) {
-  return { reading, sample: file, scope, other_texts: otherTexts };
+function choicesIn({ reading, file, scope, other_texts: otherTexts, to_all: toAll }) {
+  return { reading, sample: file, scope, other_texts: otherTexts, to_all: toAll };
 }
 
 /**
@@ -168,6 +174,18 @@ function fileMenus({ file, files, file_count: total, scope }, ask) {
     select("File shown", names, file, (sample) => ask({ sample, at: 0 })),
     select("Files read", scopes, scope, (chosen) => ask({ scope: chosen })),
   ];
+}
+
+/**
+ * One script writes a file for each model or task, and all need the same correction.
+ * @param {Preview} preview
+ * @param {Ask} ask
+ */
+function allSwitch({ like, to_all: checked, saved }, ask) {
+  const box = h("input", { type: "checkbox", checked, onchange: () => ask({ to_all: !checked }) });
+  const others = plural(like.length, saved ? "similar source" : "similar file");
+  const title = like.slice(0, NAMES_SHOWN).join("\n") + (like.length > NAMES_SHOWN ? "\n…" : "");
+  return like.length > 0 && h("label", { title }, box, `Also for ${others}`);
 }
 
 function back() {

@@ -56,7 +56,9 @@ function joinRows({ reading, joins: ways, joinable, is_general: isGeneral }, ask
   const rows = joins.map((join, place) => {
     const file = join.file ?? join.beside;
     const own = ways[place].some((way) => spelled(way.join) === spelled(join));
-    const all = own ? ways[place] : [{ label: `By ${[join.on ?? "folder"].flat().join(", ")}`, join }, ...ways[place]];
+    const all = own
+      ? ways[place]
+      : [{ label: `By ${[join.on ?? "folder"].flat().join(", ")}`, join }, ...ways[place]];
     const choose = (/** @type {string} */ chosen) => {
       const way = all.filter((one) => spelled(one.join) === chosen).map((one) => one.join);
       const join = [...joins.slice(0, place), ...way, ...joins.slice(place + 1)];

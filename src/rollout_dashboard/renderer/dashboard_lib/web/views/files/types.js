@@ -51,6 +51,8 @@
  * @property {string[]} files the first of those that it matches
  * @property {number} file_count
  * @property {string} scope "only" the shown file is read, only the "others", or all
+ * @property {string[]} like the sources or unread files that the same correction could serve
+ * @property {boolean} to_all whether saving or stopping applies to those too
  * @property {string[]} other_texts fields that become a source each
  * @property {{source: string, rollout: Made}[]} other_rollouts
  * @property {string[]} joinable
