@@ -18,7 +18,7 @@ from .row_matching import match_rows
 from .sample import spread
 from .signals import THRESHOLD
 
-_PROBES, _SHORTEST_PROBE, _PASSAGE = 48, 30, 80
+_PROBES, _SHORTEST_PROBE, _PASSAGE, _LONG = 48, 30, 80, 1_000
 
 
 def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
@@ -87,7 +87,9 @@ def _is_slighter(entry: Entry, other: Entry) -> bool:
 
 
 def _mean_length(values: list[Any]) -> float:
-    return sum(len(str(value)) for value in values) / len(values)
+    """A conversation counts as long, and is not written out to be measured."""
+    some = values[:_PROBES]
+    return sum(_LONG if isinstance(v, (list, dict)) else len(str(v)) for v in some) / len(some)
 
 
 def _describes(entry: Entry, ours: list[Row], theirs: list[Row]) -> bool:

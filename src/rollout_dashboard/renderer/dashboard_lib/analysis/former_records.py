@@ -36,13 +36,12 @@ def former_record(chosen: Selection, key: str) -> tuple[str, Any] | None:
     if not (digits.isascii() and digits.isdigit() and len(digits) < 14 and chosen.complete):
         return None
     if sources := paths.files_tagged(tag)[0]:
-        # A line that is passed over, such as a header. Other records have no place to check.
-        record = _line_at(sources[0], int(digits)) if len(sources) == 1 else None
+        record = _passed_over(sources[0], int(digits)) if len(sources) == 1 else None
         return None if record is None else (relative(sources[0], paths.root), record)
     for entry in itertools.islice(files_below(Tree(paths.root), "."), _MOST_FILES):
         name = without_compression(entry.path)
         tags = (tag_of(name, reader) for reader in range(1, _MOST_READERS + 1))
-        if name.endswith(DATA_SUFFIXES + TEXT_SUFFIXES) and tag in tags:
+        if tag in tags and _may_hold_records(paths.root / entry.path, name):
             record = _record_at(paths.root / entry.path, int(digits))
             return None if record is None else (entry.path, record)
     return None
@@ -77,12 +76,21 @@ def as_rollout(key: str, file: str, record: Any) -> dict[str, Any]:
     }
 
 
-def _line_at(path: Path, offset: int) -> Any:
-    """The record of the JSON line that starts exactly there."""
+def _may_hold_records(path: Path, name: str) -> bool:
+    """JSON Lines are read under any extension."""
+    with contextlib.suppress(OSError, Unreadable):
+        return name.endswith(DATA_SUFFIXES + TEXT_SUFFIXES) or sniff(path) is Container.LINES
+    return False
+
+
+def _passed_over(path: Path, position: int) -> Any:
+    """A header line or an empty row of a file that is read. Other records have no place to check."""
     with contextlib.suppress(OSError, Unreadable), open_stored(path) as stream:
-        stream.seek(max(0, offset - 1))
-        if sniff(path) is Container.LINES and (not offset or stream.read(1) == b"\n"):
-            item = next(iter(LineReader(stream, offset, offset + 1)), None)
+        if sniff(path) is Container.TABLE:
+            return _record_at(path, position)
+        stream.seek(max(0, position - 1))
+        if sniff(path) is Container.LINES and (not position or stream.read(1) == b"\n"):
+            item = next(iter(LineReader(stream, position, position + 1)), None)
             return item.value if isinstance(item, Record) else None
     return None
 
@@ -104,9 +112,11 @@ def _record_at(path: Path, position: int) -> Any:
         if len(lists) == 1:
             return next(iter(lists[0][number or sample :]), None)
         return document and document.value
-    wanted = position if container is Container.LINES else position - sample
-    found = next((record for record in records if record.position >= wanted), None)
-    return found.value if found and found.position == wanted else None
+    if container is Container.LINES:  # a line's samples take the positions after its own
+        found = next((r for r in records if r.position + r.length > position), None)
+        return found.value if found and found.position <= position else None
+    found = next((record for record in records if record.position >= position - sample), None)
+    return found.value if found and found.position == position - sample else None
 
 
 def _lists_of_records(value: Any, depth: int = 3) -> Iterator[list[Any]]:
