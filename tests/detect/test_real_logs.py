@@ -190,6 +190,7 @@ def test_the_step_in_the_samples_own_banner_beats_the_last_metrics_line(run):
 def test_rounds_are_steps_only_in_a_log_of_training(run, remark, steps):
     lines = [f"[Round {n}] {remark}\nPrompt: {ask(n)}\nResponse: {prose(n)}\n" for n in range(1, 9)]
     assert {rollout.step for rollout in logged(run, lines, "debate.txt")} == steps
+    assert any("were not taken as steps" in doubt for doubt in doubts(run)) == (steps == {None})
 
 
 def test_job_ids_in_the_names_of_logs_are_no_steps(run):

@@ -477,7 +477,10 @@ def test_a_surveys_rating_is_doubted_as_the_score_and_its_repeats_are_no_steps(r
     ]
     [source] = sources(run, {"survey.csv": table})
     assert "step" not in source["fields"]
-    assert source["doubts"] == ["Took 'rating' as the score, but it may be the model's own answer."]
+    assert source["doubts"] == [
+        "'iteration' keeps starting again, so it was not taken as the training step.",
+        "Took 'rating' as the score, but it may be the model's own answer.",
+    ]
 
 
 def test_many_numbered_results_are_not_earlier_copies_of_a_config(run):
@@ -586,6 +589,7 @@ def test_rows_that_were_never_run_are_no_rollouts(run):
 
 def test_empty_replies_that_were_scored_are_rollouts(run):
     found = [{"prompt": ask(n), "response": essay(n) * (n < 12), "reward": 0.5} for n in range(60)]
+    found = [row | {"finish_reason": "stop" * bool(row["response"])} for row in found]
     assert len(rollouts(write_files(run, {"results.csv": found}))) == 60
 
 
@@ -743,3 +747,11 @@ def test_evalscope_reviews_that_hold_the_exchange_as_two_texts(run):
     }
     read = {(asked(r), said(r), r.score) for r in rollouts(write_files(run, files))}
     assert read >= {(ask(n), essay(n), n % 2) for n in NUMBERS} | {(ask(12), essay(12), None)}
+
+
+def test_a_translation_beside_a_baselines_is_an_arm(run):
+    found = [
+        {"source": ask(n), "translated_output": essay(n), "baseline_output": essay(n + 50)}
+        for n in NUMBERS
+    ]
+    assert len(rollouts(write_files(run, {"out.jsonl": found}))) == 24

@@ -42,6 +42,7 @@ def test_a_number_that_is_equal_for_two_models_is_no_score(run):
     assert [own.get("score") for own in fields(run)] == ["rating"]
     write_files(run, {"south.jsonl": table("b")})
     assert [own.get("score") for own in fields(run)] == [None, None]
+    assert "'rating' is the same in another file, so it was not taken as the score." in doubts(run)
 
 
 def test_two_checkpoints_that_are_right_alike_keep_their_scores(run):
@@ -73,11 +74,25 @@ def test_a_file_keeps_an_arm_that_its_peers_leave_empty(run):
     assert sum("Model tuned" in said(rollout) for rollout in rollouts(run)) == len(NUMBERS)
 
 
-def test_a_file_copied_into_each_steps_folder_counts_once_and_later_steps_follow(run):
-    write_files(run, {f"step-{step}/base.jsonl": replies() for step in (100, 200)})
-    [source] = detect(run).manifest["rollout_sources"]
-    assert (source["glob"], source["exclude"]) == ("step-*/base.jsonl", ["step-200/base.jsonl"])
-    assert len(rollouts(run)) == len(NUMBERS)
+def test_a_baseline_copied_beside_each_checkpoint_counts_once_and_later_steps_follow(run):
+    for step in 100, 200:
+        write_files(
+            run, {f"step-{step}/base.jsonl": replies(), f"step-{step}/rl.jsonl": replies(step)}
+        )
+    base, _ = detect(run).manifest["rollout_sources"]
+    assert (base["glob"], base["exclude"]) == ("step-*/base.jsonl", ["step-200/base.jsonl"])
+    assert len(rollouts(run)) == 3 * len(NUMBERS)
+
+
+def test_checkpoints_that_all_wrote_the_same_are_kept_with_a_doubt(run):
+    write_files(run, {f"step-{step}/eval.jsonl": replies() for step in (100, 200)})
+    assert {rollout.step for rollout in rollouts(run)} == {100, 200}
+    assert "and both are counted" in doubts(run)[0]
+
+
+def test_two_models_with_equal_short_answers_are_both_read(run):
+    table = [{"question": ask(n) * 3, "prediction": ("yes", "no")[n % 2]} for n in range(60)]
+    assert len(rollouts(write_files(run, {"north.jsonl": table, "south.jsonl": table}))) == 120
 
 
 def test_the_same_replies_under_two_graders_count_once_with_a_doubt(run):
@@ -234,3 +249,43 @@ def test_rows_in_another_order_are_never_joined_by_line(run):
     write_files(run, {"out.jsonl": said_by, "grades.csv": graded})
     assert {rollout.score for rollout in rollouts(run)} == {None}
     assert doubts(run) == ["The scores in grades.csv could not be matched to the answers."]
+
+
+def marks():
+    return [{"id": n, "score": n % 2} for n in NUMBERS]
+
+
+@pytest.mark.parametrize(
+    ("files", "scored"),
+    [
+        (["north/out.jsonl", "south/out.jsonl", "north/scores.csv"], {"Model 0"}),
+        (["north.jsonl", "south.jsonl", "tables/south_scores.csv"], {"Model 1"}),
+        (["out.jsonl", "out_sft.jsonl", "tables/scores_tuned.csv"], set()),
+        (["step_100.jsonl", "step_200.jsonl", "tables/final_scores.csv"], set()),
+    ],
+)
+def test_a_table_of_scores_goes_only_to_the_model_that_its_path_names(run, files, scored):
+    write_files(run, {files[0]: replies(0), files[1]: replies(1), files[2]: marks()})
+    assert {said(r)[:7] for r in rollouts(run) if r.score is not None} == scored
+    assert bool(doubts(run)) == (not scored)
+
+
+def test_scores_for_other_prompts_under_the_same_ids_are_not_joined(run):
+    stale = [row | {"prompt": gold(row["id"])} for row in marks()]
+    write_files(run, {"out.jsonl": replies(), "old/scores.csv": stale})
+    assert {rollout.score for rollout in rollouts(run)} == {None}
+
+
+def test_a_letter_that_any_reply_holds_is_not_parsed_from_it(run):
+    letters = [{"id": n, "prompt": ask(n), "response": "AEO"[n % 3], "n": 1} for n in NUMBERS]
+    write_files(run, {"cot.jsonl": replies(), "direct.jsonl": letters})
+    assert len(rollouts(run)) == 2 * len(NUMBERS)
+
+
+def test_a_critic_with_prompts_and_rewards_of_its_own_is_a_source(run):
+    critiques = [
+        {"id": n, "prompt": ask(n + 50), "critique": reply(n + 30, "critic") * 3, "reward": n % 2}
+        for n in NUMBERS
+    ]
+    write_files(run, {"out.jsonl": replies(reward=1), "critic_rollouts.jsonl": critiques})
+    assert len(rollouts(run)) == 2 * len(NUMBERS)

@@ -396,3 +396,20 @@ def test_a_table_that_was_taken_for_metrics_can_be_read_as_rollouts(run, page, s
     )
     page.get_by_role("group", name="Preview").get_by_text("cat").wait_for()
     expect(page.locator('.reading-message[data-role="assistant"]', has_text="ok")).to_have_count(2)
+
+
+def test_a_correction_skips_the_similar_sources_that_it_does_not_fit(run, serve):
+    several_models(run)
+    write_jsonl(run / "marks.jsonl", ({"question": logs.question(n), "m": 1} for n in range(12)))
+    server = serve(run)
+
+    def save(fields, **more):
+        reading = server.post("reading", {"source": "west"})[1]["reading"]
+        reading |= {"fields": reading["fields"] | fields, **more}
+        request = {"source": "west", "reading": reading, "to_all": True, "action": "save"}
+        return server.post("reading", request)[1]["unfit"]
+
+    assert save({"score": "step"}) == 2
+    assert save({"score": "$joined.m"}, join={"file": "marks.jsonl", "on": "question"}) == 2
+    scores = {r["source"]: r["score"] for r in export(run)}
+    assert (scores["north"], scores["south"], scores["west"]) == (3, 3, 1)

@@ -239,7 +239,7 @@ def test_keys_hold_from_a_folder_above_or_below_unless_they_fit_two_runs(tmp_pat
 def test_keys_to_later_samples_of_an_unread_file_and_to_rows_that_are_left_out(run):
     write_jsonl(run / "a.jsonl", ROWS)
     write_jsonl(run / "b.json.done", [{"completion": ["The tide", "The moon"]}] * 2)
-    write(run / "c.csv", "completion,reward\nThe sun,1\nThe rain,0\n")
+    write(run / "c.csv", "completion,reward\nThe sun,1\nThe fog,1\nThe rain,0\n")
     samples = {"name": "B", "glob": "b.json.done", "fields": {"content_completion": "completion[]"}}
     table = REPLY_ONLY | {"name": "C", "glob": "c.csv"}
     describe(run, SOURCE | samples, table)
@@ -247,4 +247,4 @@ def test_keys_to_later_samples_of_an_unread_file_and_to_rows_that_are_left_out(r
     describe(run, SOURCE, table | {"where": {"reward": 1}})
     with opened(run) as shown:
         found = [shown.ask("rollout", key=key)["messages"][-1]["content"] for key in keys]
-    assert [text in shown for text, shown in zip(keys.values(), found, strict=True)] == [True] * 6
+    assert [text in shown for text, shown in zip(keys.values(), found, strict=True)] == [True] * 7

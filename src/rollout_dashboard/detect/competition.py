@@ -204,15 +204,14 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
 
 def _drop_write_ups(verdicts: list[Verdict]) -> None:
     """Beside many records, a Markdown file whose few sections repeat a layout is a person's."""
-    stored = sum(
-        v.rollouts for v in verdicts if v.readings and "text_log" not in v.readings[0].entry
-    )
+    stored = sum(v.rollouts for v in verdicts if v.readings and not v.readings[0].is_in_a_log)
     for verdict in verdicts:
         is_document = verdict.family.extension == ".md" and len(verdict.family.files) == 1
         is_named_for_outputs = bool(path_signals(posixpath.basename(verdict.family.template)))
         if is_document and not is_named_for_outputs and verdict.rollouts < min(10, stored / 3):
             for reading in verdict.readings:
                 drop(verdict, reading, "a write-up, beside the run's outputs", is_copy=False)
+                verdict.may_hold_rollouts = True
 
 
 def _drop_unanswered(verdicts: list[Verdict]) -> None:
@@ -247,7 +246,7 @@ def _drop_stray_labels(verdicts: list[Verdict]) -> None:
     sources = [verdict for verdict in verdicts if verdict.readings]
     for verdict in (v for v in sources if len(v.readings) == 1):
         reading = verdict.readings[0]
-        is_bare = "text_log" in reading.entry and "content_prompt" not in reading.entry["fields"]
+        is_bare = reading.is_in_a_log and "content_prompt" not in reading.entry["fields"]
         is_corpus = phrase(verdict.family.stem) in ("input", "corpus") and len(sources) > 1
         most = max(source.rollouts for source in sources)
         is_few = (verdict.rollouts < 3 and most > 8) or verdict.rollouts < min(8, most / 40)

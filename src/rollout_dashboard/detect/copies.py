@@ -39,6 +39,12 @@ def drop(verdict: Verdict, reading: Reading, reason: str, *, is_copy: bool) -> N
         verdict.readings[0].notes.append(f"Left out {reading.name!r}, which {reason}.")
 
 
+def drop_but_offer(entry: Entry, reason: str) -> None:
+    """Drop a copy that has fields of its own, so that the page can still offer its reading."""
+    drop(*entry, reason, is_copy=True)
+    entry[0].rejected = [] if entry[0].readings else [entry[1]]
+
+
 def is_read(entry: Entry) -> bool:
     """Whether the reading has not been dropped."""
     return any(reading is entry[1] for reading in entry[0].readings)
@@ -61,9 +67,7 @@ def fullness(entry: Entry) -> tuple[Any, ...]:
     fields = reading.entry.get("fields", {})
     return (
         "score" in fields and not (reading.lacks_prompts and reading.has_guessed_score),
-        not reading.lacks_prompts
-        and bool(verdict.sample.records)
-        and "text_log" not in reading.entry,
+        not reading.lacks_prompts and bool(verdict.sample.records) and not reading.is_in_a_log,
         bool(verdict.sample.records) and verdict.family.extension not in (".log", ".txt", ".md"),
         "step" in fields or "step_from_path" in fields,
         -len(verdict.readings),
@@ -161,8 +165,8 @@ def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:
 
 def drop_printed_copies(entries: list[Entry]) -> None:
     """A log may print several files' samples, rewrapped and cut short."""
-    logs = [entry for entry in entries if "text_log" in entry[1].entry and entry[0].readings]
-    stored = [e for e in entries if logs and "text_log" not in e[1].entry and e[0].readings]
+    logs = [entry for entry in entries if entry[1].is_in_a_log and entry[0].readings]
+    stored = [e for e in entries if logs and not e[1].is_in_a_log and e[0].readings]
     texts = ["\0".join("".join(t.split()) for t in telling(r.outputs)) for _, r in stored]
     for log in logs:
         probes = ["".join(t.split()).rstrip(".…")[:160] for t in telling(log[1].outputs)]

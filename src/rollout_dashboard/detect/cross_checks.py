@@ -23,7 +23,7 @@ from .signals import is_named_for_prompts
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
 _OPENING = 64 << 10
 _QUESTION_FIELD = re.compile(r"""(?i)\b(?:question|prompt)_?(?:text)?["']?[:,]""")
-_MANY_LOGS, _MOST_TURNS = 5, 20
+_MANY_LOGS, _SHORT_LOG = 5, 20
 
 
 def cross_check(root: Path, verdicts: list[Verdict]) -> None:
@@ -69,15 +69,14 @@ def _doubt_missing_steps(verdict: Verdict, reading: Reading) -> None:
 def _doubt_short_logs(verdicts: list[Verdict]) -> None:
     """Training logs many steps in one file. An agent's harness writes a file for each task."""
     logs = [v for v in verdicts if v.readings[0].is_in_a_log and "step" in _fields(v.readings[0])]
-    short = [v for v in logs if len(v.family.files) == 1 and v.rollouts <= _MOST_TURNS]
+    short = [v for v in logs if len(v.family.files) == 1 and v.rollouts <= _SHORT_LOG]
     for verdict in short if len(short) >= _MANY_LOGS else ():
         doubt = "Each short log may be one episode, and its samples the turns."
         verdict.readings[0].add_doubt(0.6, doubt)
 
 
 def _may_hold_prompts(unread: Verdict) -> bool:
-    is_joined = unread.reason.startswith("holds the ")
-    return is_named_for_prompts(unread.family.template) and not is_joined
+    return is_named_for_prompts(unread.family.template) and not unread.is_joined
 
 
 def _holder_of_ids(root: Path, reading: Reading, unread: list[Verdict]) -> Verdict | None:
@@ -88,11 +87,7 @@ def _holder_of_ids(root: Path, reading: Reading, unread: list[Verdict]) -> Verdi
     ]
     for other in unread[:_MOST_COMPARED] if ids else ():
         text = opening_of(root / other.family.files[0], _OPENING)
-        if (
-            ids[0] in text
-            and _QUESTION_FIELD.search(text)
-            and not other.reason.startswith("holds the ")
-        ):
+        if ids[0] in text and _QUESTION_FIELD.search(text) and not other.is_joined:
             return other
     return None
 

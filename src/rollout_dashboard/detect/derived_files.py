@@ -9,12 +9,21 @@ from itertools import permutations
 from typing import Any
 
 from ..renderer.dashboard_lib.core.values import to_label
-from .copies import Entry, drop, fullness, is_near, is_read, least_full_first, rollouts_in
+from .copies import (
+    Entry,
+    drop,
+    drop_but_offer,
+    fullness,
+    is_near,
+    is_read,
+    least_full_first,
+    rollouts_in,
+)
 from .examine import Verdict
 from .families import without_slots
 from .names import Role
 from .read_back import ReadBack, Row
-from .row_matching import match_rows
+from .row_matching import Table, match_rows
 from .sample import spread
 from .signals import THRESHOLD
 
@@ -30,8 +39,10 @@ def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
             drop(*entry, f"repeats the rollouts of {holder.family.shown}", is_copy=True)
     for entry, other in permutations(entries, 2):
         may_describe = is_read(entry) and is_read(other) and _is_slighter(entry, other)
-        if may_describe and _describes(entry, read_back.rows(*entry), read_back.rows(*other)):
-            drop(*entry, f"more about the rollouts of {other[0].family.shown}", is_copy=False)
+        if may_describe and _describes(
+            entry, other, read_back.rows(*entry), read_back.rows(*other)
+        ):
+            drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
             entry[0].grades = other[0] if "score" in entry[1].entry["fields"] else None
 
 
@@ -92,21 +103,29 @@ def _mean_length(values: list[Any]) -> float:
     return sum(_LONG if isinstance(v, (list, dict)) else len(str(v)) for v in some) / len(some)
 
 
-def _describes(entry: Entry, ours: list[Row], theirs: list[Row]) -> bool:
+def _describes(entry: Entry, other: Entry, ours: list[Row], theirs: list[Row]) -> bool:
     """Whether each row comments on one of theirs, or only repeats a part of it."""
-    records = [row.record for row in ours], [row.record for row in theirs]
-    matching = match_rows(*records)
+    tables = Table([row.record for row in ours]), Table([row.record for row in theirs])
+    matching = match_rows(*tables)
     if entry[1].role is Role.JUDGEMENT:  # one file may have the comments on several models
-        return bool(matching or match_rows(records[1], records[0]))
-    if matching is None:
+        return entry[1].lacks_prompts and bool(matching or match_rows(tables[1], tables[0]))
+    if matching is None or not matching.is_one_to_one:
         return False
     pairs = [(ours[n].texts[0].strip().lower(), theirs[met[0]]) for n, met in matching.pairs]
     pairs = [(text, row) for text, row in pairs if text]
-    if not matching.is_one_to_one or len({text for text, _ in pairs}) < 3:
+    if len({text for text, _ in pairs}) < 3:
         return False
     for name in pairs[0][1].record:
         values = ((to_label(row.record.get(name)) or "").strip().lower() for _, row in pairs)
         if all(text == value for (text, _), value in zip(pairs, values, strict=True)):
             return True
-    # Another model's right answers are in these replies too, but its wrong ones are not.
-    return sum(text in row.texts[0].lower() for text, row in pairs) > 0.9 * len(pairs)
+    texts, replies = [text for text, _ in pairs], [row.texts[0].lower() for _, row in pairs]
+    # Another model's right answers are in these replies too, but its wrong ones are not. Only a
+    # file named after theirs, as `x.json.processed` is, may have reworded some.
+    needed = 0.9 if entry[0].family.files[0].startswith(other[0].family.files[0]) else 0.99
+    by_chance = _share_inside(texts, replies[1:] + replies[:1])
+    return _share_inside(texts, replies) >= needed and by_chance < 0.2
+
+
+def _share_inside(texts: list[str], replies: list[str]) -> float:
+    return sum(map(str.__contains__, replies, texts)) / len(texts)

@@ -71,13 +71,13 @@ def detect(path: Path, depth: int = 3) -> Detection:
 
 def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     one_file, root = not path.is_dir(), tree.root
-    verdicts = _verdicts(tree, survey)
+    read_back = ReadBack(root)
+    verdicts = _verdicts(tree, read_back, survey)
     if one_file:
         for verdict in verdicts:
             if verdict.readings and verdict.family.files != [path.name]:
                 verdict.readings, verdict.is_copy = [], True
                 verdict.reason = f"only {path.name} was asked for"
-    read_back = ReadBack(root)
     settle(root, read_back, verdicts)
     set_weak_sources_aside(
         verdicts, has_known_layout=any(f.sources for f in survey.findings.values())
@@ -123,10 +123,10 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     return Detection(root, manifest, list(dict.fromkeys(names)), signals, findings)
 
 
-def _verdicts(tree: Tree, survey: Survey) -> list[Verdict]:
+def _verdicts(tree: Tree, read_back: ReadBack, survey: Survey) -> list[Verdict]:
     verdicts = Examiner(tree, group_files(survey.files + survey.deep_files, survey.runs)).verdicts()
     read_peers_alike(tree, verdicts)
-    split_logs_alike(tree.root, verdicts)
+    split_logs_alike(tree.root, read_back, verdicts)
     if not any(v.readings for v in verdicts) and not any(
         f.sources for f in survey.findings.values()
     ):

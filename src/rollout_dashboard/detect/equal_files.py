@@ -5,8 +5,9 @@ from __future__ import annotations
 import filecmp
 from itertools import permutations
 from pathlib import Path
+from typing import Any
 
-from .copies import Entry, drop, is_near, is_read, least_full_first, times_agree
+from .copies import Entry, drop_but_offer, is_near, is_read, least_full_first, times_agree
 from .examine import Verdict
 from .families import Family
 from .read_back import ReadBack
@@ -20,9 +21,15 @@ _LONG_REPLY, _FEWEST_EQUAL = 80, 20
 def drop_equal_files(root: Path, verdicts: list[Verdict]) -> None:
     """Byte for byte, as when a baseline is copied beside each checkpoint."""
     sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
+    sources = [verdict for verdict in sources if _are_long(verdict.readings[0].outputs)]
     for verdict in (v for v in sources if not v.is_episode):
         template, (first, *others) = verdict.family.template, verdict.family.files
-        if others and all(_are_equal(root, first, file) for file in others):
+        # Alone, equal checkpoints are a finding: the policy has not changed.
+        policies = [v for v in sources if v is not verdict and v.folder == verdict.folder]
+        has_policy = any(
+            not _are_equal(root, *v.family.files[:2]) for v in policies if v.family.files[1:]
+        )
+        if has_policy and others and all(_are_equal(root, first, file) for file in others):
             copies = Verdict(Family(template, others), reason=f"equal to {first}", is_copy=True)
             verdicts.append(copies)
             verdict.family = Family(template, [first])  # the pattern stays, for files to come
@@ -43,6 +50,11 @@ def _are_equal(root: Path, first: str, second: str) -> bool:
         return False
 
 
+def _are_long(replies: list[Any]) -> bool:
+    """Two models may well give the same short answers."""
+    return len({r for r in replies if isinstance(r, str) and len(r) > _LONG_REPLY}) >= _FEWEST_EQUAL
+
+
 def drop_regraded(read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """The same replies in another format, or under another grader."""
     # Of IFEval's two gradings, the strict one is what papers report.
@@ -50,8 +62,7 @@ def drop_regraded(read_back: ReadBack, verdicts: list[Verdict]) -> None:
     for entry, other in permutations(entries, 2):
         if is_read(entry) and is_read(other) and _has_the_same_replies(read_back, entry, other):
             ours, theirs = entry[0].family, other[0].family
-            drop(*entry, f"has the same replies as {theirs.shown}", is_copy=False)
-            entry[0].is_copy = True  # but the page still offers it
+            drop_but_offer(entry, f"has the same replies as {theirs.shown}")
             if "score" in entry[1].entry["fields"] and ours.extension == theirs.extension:
                 doubt = f"{ours.shown} has the same replies, and its scores are not shown."
                 other[1].add_doubt(0.6, doubt)
@@ -66,6 +77,5 @@ def _has_the_same_replies(read_back: ReadBack, entry: Entry, other: Entry) -> bo
     if entry[1].outputs[:3] != other[1].outputs[:3] or len(ours.readings) > 1:
         return False
     texts, times = read_back.texts(*entry), times_agree(entry, other)
-    are_long = len({text for text in texts if len(text) > _LONG_REPLY}) >= _FEWEST_EQUAL
-    is_telling = are_long if times is None else times
+    is_telling = _are_long(texts) if times is None else times
     return is_telling and bool(texts) and texts == read_back.texts(*other)

@@ -54,6 +54,7 @@ class Verdict:
     is_copy: bool = False  # of rollouts that are read elsewhere
     rejected: list[Reading] = field(default_factory=list)  # readings that fell short
     grades: Verdict | None = None  # the source whose rollouts it holds a judge's scores for
+    is_joined: bool = False  # it completes a source's records
     may_hold_rollouts: bool = False  # though it is not read, which is worth a warning
     scale: float = 1  # rollouts in the family for each one in the sample
 

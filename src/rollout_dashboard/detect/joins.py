@@ -9,7 +9,7 @@ from typing import Any
 from ..renderer.dashboard_lib.core.fieldpath import Wild
 from ..renderer.dashboard_lib.files.containers import read_records
 from .examine import Verdict
-from .names import Role, phrase, words
+from .names import Role, is_an_id, phrase, words
 from .ranking.columns import Column, Columns, spell
 from .ranking.entries import spelled
 from .ranking.prompts import prompt_evidence, prompt_spec
@@ -21,7 +21,6 @@ from .sample import size_of
 _JOINABLE = ("prompt_completion", "conversation_list", "raw_text")
 _MOST_CANDIDATES, _LINES_COMPARED = 40, 100
 _LARGEST_COUNTED = 8 << 20
-_ID_WORDS = ("id", "idx", "index", "uid", "uuid", "qid")
 
 
 def add_joins(root: Path, verdicts: list[Verdict]) -> None:
@@ -69,7 +68,7 @@ class _Joiner:
         for read in self._verdicts:
             if read is other or posixpath.basename(read.family.files[0]) == join.get("beside"):
                 read.reason = f"holds the {what}, which are shown with the answers"
-                read.rejected = []
+                read.rejected, read.is_joined = [], True
 
     def _offer(self, other: Verdict) -> dict[str, str]:
         """The fields that a file's records could supply."""
@@ -134,7 +133,7 @@ def _are_in_another_order(verdict: Verdict, other: Verdict) -> bool:
 
 
 def _is_key(name: str) -> bool:
-    return phrase(name).rpartition("_")[2] in (*_ID_WORDS, "model", "question", "prompt")
+    return is_an_id(name) or phrase(name) in ("model", "question", "prompt")
 
 
 def _is_bare_list(verdict: Verdict) -> bool:
@@ -198,7 +197,7 @@ def _shared_key(verdict: Verdict, other: Verdict) -> str | None:
     """An id that both files have, with many of the same values. A qualified name is the surer."""
     shared = verdict.sample.keys & other.sample.keys
     for key in sorted(shared, key=lambda key: (-len(key), key)):
-        if phrase(key).rpartition("_")[2] in _ID_WORDS:
+        if is_an_id(key) and "key" not in words(key):  # `answer_key` is none
             ours, theirs = set(_labels(verdict, key)), set(_labels(other, key))
             # Samples of two long files in different orders overlap only in part.
             needed = 0.5 if verdict.sample.is_whole and other.sample.is_whole else 0.1

@@ -43,7 +43,7 @@ def join_by_name(root: Path, verdicts: list[Verdict]) -> None:
                 reading.notes.append(f"The {what} are from {template}.")
                 for other in {unread[file] for file in own}:
                     other.reason = f"holds the {what}, which are shown with the answers"
-                    other.rejected = []
+                    other.rejected, other.is_joined = [], True
 
 
 def _offered(root: Path, template: str, names: dict[str, str], reading: Reading) -> dict[str, str]:

@@ -134,6 +134,7 @@ _WRITTEN = vocabulary("test description note review comment feedback explanation
 _COUNTERPARTS = vocabulary("customer client opponent partner simulator")
 _REMARK = re.compile(r"(?<=\w) ?\(\w+ [^)]*\)$")  # `input (first 50 tokens)`
 _LONGEST_NAME = 120  # a longer heading is a text, such as a prompt
+_ID_WORDS = vocabulary("id idx index uid uuid qid key")
 _DIGESTS = vocabulary("sha digest checksum fingerprint")
 _LANGUAGES = vocabulary("java python py cpp rust lean cuda kernel html")
 _ENVIRONMENT = vocabulary("tool env environment execution exec test")
@@ -207,6 +208,11 @@ def _qualified(head: Role, present: set[str]) -> Role:
 def head_roles(name: str) -> set[Role]:
     """The roles that a name's words suggest, each taken alone."""
     return {_ROLE_OF_HEAD[word] for word in words(name) if word in _ROLE_OF_HEAD}
+
+
+def is_an_id(name: str) -> bool:
+    """Such as `qid` or `Example ID`."""
+    return bool(_ID_WORDS.intersection(words(name)[-1:]))
 
 
 def names_a_model(name: str) -> bool:

@@ -42,7 +42,7 @@ def _cohorts(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
     by_fields: dict[frozenset[str], list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         readings = verdict.readings + verdict.rejected
-        is_ranked = all(r.support and "text_log" not in r.entry for r in readings)
+        is_ranked = all(r.support and not r.is_in_a_log for r in readings)
         if verdict.sample.keys and is_ranked and not verdict.framework:
             by_fields[frozenset(verdict.sample.keys)].append(verdict)
     return (peers[:_MOST_PEERS] for peers in by_fields.values())

@@ -18,14 +18,13 @@ _MOST_LOGS, _MOST_SPLITS = 60, 3
 _OPENING = 256 << 10
 
 
-def split_logs_alike(root: Path, verdicts: list[Verdict]) -> None:
+def split_logs_alike(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Try the splits of which the run is sure on its unread and doubtful logs."""
     logs = [v for v in verdicts if may_be_log(v.family.files[0]) and not v.framework][:_MOST_LOGS]
     sure = [v for v in logs if len(v.readings) == 1 and _is_sure(v)]
     sure.sort(key=lambda verdict: -verdict.rollouts)
     by_split = {repr(v.readings[0].entry): v for v in reversed(sure)}
     models = [verdict for verdict in sure if verdict in by_split.values()][:_MOST_SPLITS]
-    read_back = ReadBack(root)
     for verdict in (v for v in logs if _is_open(v)):
         for model in models:
             if _are_of_one_script(root, model, verdict) and _adopt(read_back, model, verdict):

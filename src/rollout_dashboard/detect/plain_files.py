@@ -251,4 +251,5 @@ def _join(plain: _Plain, partners: dict[str, _Plain], how: dict[str, str]) -> No
         what = field.removeprefix("content_") + "s"
         reading.notes.append(f"The {what} are from {partner.name}.")
         partner.verdict.readings, partner.verdict.rejected = [], []
+        partner.verdict.is_joined = True
         partner.verdict.reason = f"holds the {what}, which are shown with the answers"

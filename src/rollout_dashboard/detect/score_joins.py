@@ -10,44 +10,61 @@ from typing import Any
 from ..renderer.dashboard_lib.core.values import to_score
 from ..renderer.dashboard_lib.formats.joins import joined_values
 from .examine import Verdict
-from .families import without_slots
 from .joins import add_join
-from .names import Role, words
+from .names import Role, vocabulary, words
 from .ranking.columns import Column, Columns, spell
 from .ranking.score_names import name_sureness
 from .ranking.scores import holds_scores
 from .read_back import ReadBack
-from .row_matching import Matching, match_rows
+from .row_matching import Matching, Table, match_rows
 from .sample import size_of
+from .signals import is_named_like_a_dataset
 
 _MOST_TABLES, _MOST_SOURCES = 24, 40
 _LARGEST_TABLE, _ROWS = 16 << 20, 20_000
+_GRADES = vocabulary("score scored grade graded metric reward eval")
 _RATING = re.compile(r"[^[]*(?:\[(?!\[)[^[]*)*\[\[\d{1,3}(?:\.\d+)?\]\]")  # as MT-Bench asks for
 
 
 def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Give each unscored source the scores of an unread table, or say that they may be there."""
-    sources = [v for v in verdicts if len(v.readings) == 1 and not v.framework][:_MOST_SOURCES]
-    unscored = [v for v in sources if "score" not in v.readings[0].entry["fields"]]
-    unscored = [v for v in unscored if v.readings[0].entry["format"] != "preference_pair"]
-    tables = [v for v in verdicts if not v.readings and len(v.family.files) == 1 and v.sample.keys]
-    for table in tables[:_MOST_TABLES] if unscored else ():
-        if not table.sample.is_one_document and _may_hold_scores(table):
-            rows = _rows_of(root / table.family.files[0])
-            met = {
-                source: matching
-                for source in sources
-                if (ours := read_back.rows(source, source.readings[0]))
-                if all(len(row.texts) == 1 for row in ours)
-                if (matching := match_rows([row.record for row in ours], rows))
-            }
-            for source in _owners(table, met):
-                if "score" not in source.readings[0].entry["fields"]:
-                    _join(source, table, rows, met[source])
+    sources = [v for v in verdicts if v.readings and not v.framework]
+    unscored = [v for v in sources if _takes_a_score(v)][:_MOST_SOURCES]
+    files = [v for v in verdicts if not v.readings and len(v.family.files) == 1 and v.sample.keys]
+    graders = list(filter(_may_hold_scores, files[:_MOST_TABLES] if unscored else ()))
+    own = {source: _own_rows(read_back, source) for source in (unscored if graders else ())}
+    for grader in graders:
+        table = Table(_rows_of(root / grader.family.files[0]))
+        was_joined = grader.is_joined
+        for source in filter(_takes_a_score, unscored):
+            if not (matching := match_rows(own[source], table)):
+                continue
+            if matching.names_the_model or (
+                not was_joined and _is_its_own(grader, source, sources)
+            ):
+                _join(source, grader, table.rows, matching)
+            elif not was_joined:
+                grader.grades = source
+        grader.grades = None if grader.is_joined else grader.grades
+
+
+def _takes_a_score(source: Verdict) -> bool:
+    entry = source.readings[0].entry
+    is_one_text = len(source.readings) == 1 and entry["format"] != "preference_pair"
+    return is_one_text and "score" not in entry["fields"]
+
+
+def _own_rows(read_back: ReadBack, source: Verdict) -> Table:
+    rows = read_back.rows(source, source.readings[0])
+    return Table([row.record for row in rows] if all(len(r.texts) == 1 for r in rows) else [])
 
 
 def _may_hold_scores(table: Verdict) -> bool:
-    records = table.sample.records
+    records, path = table.sample.records, table.family.files[0]
+    if table.sample.is_one_document or (
+        is_named_like_a_dataset(path) and not _GRADES & set(words(path))
+    ):
+        return False  # a dataset's `score` is about its question
     columns = Columns(records[:20], "").beside(())
     is_named = any(name_sureness(c) > 0.4 and holds_scores(c) for c in columns)
     return (is_named or bool(_score_in(records))) and not _is_about_steps(columns)
@@ -93,22 +110,27 @@ def _is_a_share(column: Column) -> bool:
     return all(0 <= (to_score(value) or 0) <= 1 for value in column.values)
 
 
-def _owners(table: Verdict, met: dict[Verdict, Matching]) -> list[Verdict]:
-    """Several models answer the same questions, so a model's name must say whose these are."""
-    if len(met) == 1 or all(matching.names_the_model for matching in met.values()):
-        return list(met)
-    named = set(words(table.family.template))
-    stems = {source: set(words(without_slots(source.family.stem))) for source in met}
-    shared = set.intersection(*stems.values()) if stems else set()
-    fitting = [source for source, own in stems.items() if own - shared <= named]
-    return sorted(fitting, key=lambda source: len(stems[source]))[-1:]
+def _is_its_own(grader: Verdict, source: Verdict, sources: list[Verdict]) -> bool:
+    """Several models answer the same questions, so the path must say whose scores these are."""
+    rivals = [v for v in sources if v is not source and v.sample.keys & source.sample.keys]
+    ours, named = (set(words(verdict.family.template)) for verdict in (source, grader))
+    for rival in rivals:
+        theirs = set(words(rival.family.template))
+        if not (ours - theirs) & named or (theirs - ours) & named:
+            return False
+    return True
 
 
 def _join(source: Verdict, table: Verdict, rows: list[Any], matching: Matching) -> None:
     reading, file = source.readings[0], table.family.files[0]
     score = _score_in(rows)
     has_turns = any("turn" in words(name) for name in table.sample.keys)
-    if not score or not (matching.is_one_to_one or (matching.is_ours_unique and has_turns)):
+    is_matched = matching.is_one_to_one or (matching.is_ours_unique and has_turns)
+    # One table cannot grade every step, those still to come included, unless it says which.
+    is_for_every_step = source.family.has_step or (
+        source.family.has_bare_number and not source.is_episode
+    )
+    if not score or not is_matched or is_for_every_step:
         table.grades = source
         return
     ours, theirs = ([spell((key[side],)) for key in matching.keys] for side in (0, 1))
@@ -120,3 +142,4 @@ def _join(source: Verdict, table: Verdict, rows: list[Any], matching: Matching) 
     mean = "" if matching.is_one_to_one else ", as the mean over a rollout's turns"
     reading.notes.append(f"The scores are from {file}{mean}.")
     table.reason, table.rejected = "holds the scores, which are shown with the answers", []
+    table.is_joined = True

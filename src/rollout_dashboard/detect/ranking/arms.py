@@ -150,7 +150,9 @@ def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
     is_variant = differing <= REWRITTEN | ARM_WORDS and column.is_prose and output.is_prose
     is_qualified = is_variant or all(len(c.path_words) > 1 for c in (column, output))
     is_ablation = differing == {"with", "without"} and not _MARKUP & column.path_words
-    is_version = _VERSIONS_OF_ONE_TEXT & differing and not is_ablation
+    is_version = (
+        _VERSIONS_OF_ONE_TEXT & differing and not is_ablation and "baseline" not in differing
+    )
     is_model_name = column.words[-1:] == ("model",) and not column.is_prose
     is_answer = output.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     is_kin = is_related or len(column.names) > 1

@@ -15,6 +15,7 @@ from .columns import Column
 from .prompts import explanations
 from .score_names import name_sureness
 from .scores import holds_scores, is_request_status
+from .steps import restarting_step
 from .text_comparisons import paired_values
 from .texts import Shape
 
@@ -77,6 +78,7 @@ def unmatched(best: Candidate) -> Iterator[str]:
         if prompt := next(prompts, None):
             yield f"The prompts in {prompt.dotted!r} could not be matched to the answers."
     yield from _text_doubts(best)
+    yield from _passed_over(best)
     if _is_the_questions_worth(best):
         yield f"Took {best.score.label} as the score, but it may be what the question is worth."
     if _starts_over(best):
@@ -96,6 +98,16 @@ def unmatched(best: Candidate) -> Iterator[str]:
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)
         if score := next((c for c in named if not holds_scores(c)), None):
             yield f"{score.dotted!r} holds values such as {score.texts[0][:30]!r}, not numbers."
+
+
+def _passed_over(best: Candidate) -> Iterator[str]:
+    """Columns whose names say step or score, and whose values were held against them."""
+    rows = best.rows
+    if not best.step.fields and (step := restarting_step(rows)):
+        yield f"{step.dotted!r} keeps starting again, so it was not taken as the training step."
+    fixed = (c for c in rows.near if c.path in rows.columns.peers.fixed and holds_scores(c))
+    if not best.score.fields and (score := next((c for c in fixed if name_sureness(c) > 0), None)):
+        yield f"{score.dotted!r} is the same in another file, so it was not taken as the score."
 
 
 def _text_doubts(best: Candidate) -> Iterator[str]:

@@ -55,6 +55,8 @@ def _has_rows_never_run(candidate: Candidate) -> bool:
     filled = next((n for n in reversed(range(len(blank))) if not blank[n]), len(blank)) + 1
     if len(set(rows.files)) > 1 or len(blank) - filled < max(8, len(blank) / 4):
         return False
+    if any(score is not None for score in candidate.score.values[filled:]):
+        return False
     later = (column for column in rows.near if column.place > rows.text.column.place)
     return any(column.values and not any(rows.labels(column)[filled:]) for column in later)
 

@@ -39,7 +39,7 @@ _OTHER = vocabulary(
     " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
     " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
     " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm extraction"
+    " query peak usage coeff rate target truth pred prediction norm"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 # `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.
@@ -56,7 +56,12 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     if "/" in column.name and "_".join(words(column.name.rpartition("/")[2])) in NAMES:
         own = list(words(column.name.rpartition("/")[2]))  # a tracker's prefix: `train/reward`
     name, present = "_".join(own), set(own)
-    if above & _HOLD_OTHERS or any(_BEFORE_ACTING.intersection(outer) for outer in names[:-1]):
+    is_parsing_flag = own[:1] in (["extraction"], ["parsing"]) and column.mostly(bool)
+    if (
+        is_parsing_flag
+        or above & _HOLD_OTHERS
+        or any(_BEFORE_ACTING.intersection(outer) for outer in names[:-1])
+    ):
         return -1
     if name in NAMES:
         return NAMES[name] - 0.01 * len(column.names)

@@ -32,7 +32,7 @@ _NAMES = {
     for place, name in enumerate(text.split())
 }
 _IN_PATH = 0.8  # a path such as `step_40/` outranks an epoch, but not a step field
-_MOST_TURNS = 50
+MOST_TURNS = 50  # a counter that stays lower may be counting the turns of an episode
 _TRAINING = vocabulary("reward loss advantage epoch checkpoint kl lr policy")
 _COUNTS = vocabulary("steps iterations epochs updates rounds episodes")
 _OTHER = vocabulary(
@@ -46,6 +46,12 @@ def step_choices(rows: Rows, family: Family) -> list[Choice]:
     """The likeliest few, and none."""
     found = [_from_column(rows, column) for column in rows.scalars if _may_be_step(column)]
     return shortlist([*found, *_from_keys(rows), *_from_path(rows, family)], 2)
+
+
+def restarting_step(rows: Rows) -> Column | None:
+    """A column that is named as the step, and was passed over since it keeps starting again."""
+    named = (c for c in rows.scalars if _NAMES.get(c.phrase, 0) > 0.9 and _may_be_step(c))
+    return next((c for c in named if _from_column(rows, c).evidence["step_restarts"]), None)
 
 
 def group_evidence(step: Choice, prompts: Sequence[Any], siblings: Groups) -> Evidence:
@@ -107,7 +113,7 @@ def _from_column(rows: Rows, column: Column) -> Choice:
 
 def _restarts(known: list[tuple[str, int | float]], falls: int) -> bool:
     """Whether it counts up to a few, again and again, as the turns of episodes do."""
-    return falls > 1 and max(value for _, value in known) < _MOST_TURNS
+    return falls > 1 and max(value for _, value in known) < MOST_TURNS
 
 
 def _is_of_training(rows: Rows, column: Column) -> bool:

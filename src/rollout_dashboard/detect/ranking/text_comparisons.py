@@ -6,6 +6,7 @@ from typing import Any
 
 from ...renderer.dashboard_lib.core.rollout import is_policy
 from ..names import (
+    ARM_WORDS,
     OUTPUT_ROLES,
     Role,
     vocabulary,
@@ -52,7 +53,9 @@ def compare_with_others(columns: Columns, text: Text, texts: list[Text]) -> None
         text.evidence["text_beside_generated"] = any(_rivals(o.column, column) for o in others)
     if column.role in OUTPUT_ROLES and _MADE_FROM_A_REPLY.intersection(column.words):
         replies = (o.column for o in others if o.column.role in OUTPUT_ROLES and o.column.is_prose)
-        text.evidence["text_derived"] = any(_MADE_FROM_A_REPLY.isdisjoint(c.words) for c in replies)
+        text.evidence["text_derived"] = any(
+            (_MADE_FROM_A_REPLY | ARM_WORDS).isdisjoint(c.words) for c in replies
+        )
     is_extract = column.role in (Role.PREDICTION, Role.EXCERPT)
     for other in others:
         if other.column.role in (Role.PROMPT, Role.REFERENCE, Role.JUDGEMENT, Role.REASONING):

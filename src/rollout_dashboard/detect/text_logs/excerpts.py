@@ -43,7 +43,7 @@ _STEP = re.compile(
     r"|(?<=[#=-] )checkpoint)s?\W{0,3} {0,12}(\d{1,9})(?![\d.]?\d)"
 )
 _OF_TRAINING = re.compile(
-    r"(?i)(?<![a-z])(?:(?:loss|reward|advantage)s?\W{1,4}\d|(?:grpo|ppo|dpo|sft|train|diversity)\b)"
+    r"(?i)(?<![a-z])(?:(?:loss|reward|score|advantage)s?\W{1,4}\d|(?:grpo|ppo|dpo|sft|train\w*|diversity)(?![a-z]))"
 )
 _OPENS_A_PAGE = re.compile(
     rb"(?i)\W{0,9}<(?:!doctype html|html|head|body|table|h1|div|style|meta)\b"

@@ -15,6 +15,7 @@ from ...renderer.dashboard_lib.files.text_log.split import (
     STEP_SLOT,
     marker_pattern,
 )
+from ..ranking.steps import MOST_TURNS
 from .ends import is_training_line
 from .excerpts import Log
 from .marks import shape_of
@@ -28,7 +29,7 @@ _STEP_RANKS = {
     "iteration": 2,
     "step": 3,
 }
-_MOST_TURNS, _LINES_BELOW = 50, 40
+_LINES_BELOW = 40
 _TRAINER_BAR = re.compile(r"(?:^|[\r\n])(?:[Tt]rain\w*: )? *\d+%\|[^|\n]*\| *(\d+)/(\d+) \[")
 _RULED = re.compile(r"[-=─━═]{3}")
 _LOGGED_VALUE = re.compile(r"[A-Za-z_]{2}[:=] ?-?\d|^\W*[-=]{3}")
@@ -62,6 +63,9 @@ def step_keys(log: Log, entry: dict[str, Any], outputs: str) -> tuple[dict[str, 
     ]
     if best := max(ranked, default=None):
         (first, _, example, _), last = best[1][0], best[1][-1][0]
+        if _may_count_turns(log, best[1]):
+            shown = log.lines[first].strip(MESSAGE_START + " ")[:40]
+            return {}, [f"Lines like {shown!r} were not taken as steps, as nothing shows training."]
         is_summary = bool(re.search(r"\d[ |,-]+[\w/ ]+[:=] ?-?\d", log.lines[first]))
         keys: dict[str, Any] = {"step": example}
         is_in_each = len(best[1]) > 0.9 * len(samples) > 8 and first < samples[1]
@@ -77,6 +81,13 @@ def step_keys(log: Log, entry: dict[str, Any], outputs: str) -> tuple[dict[str, 
             ]
         return keys, []
     return _progress_bar(log), []
+
+
+def _may_count_turns(log: Log, found: list[tuple[int, int, str, str]]) -> bool:
+    """A debate has rounds too, and an agent iterations."""
+    _, _, example, word = found[0]
+    is_loose = word in ("round", "iteration") or "steps" in example.lower()
+    return is_loose and max(own[1] for own in found) < MOST_TURNS and not log.mentions_training
 
 
 def _reads_like_a_model(log: Log, lines: list[int]) -> bool:
@@ -100,7 +111,7 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
     )
     # `=== Samples at step 500 ===` comes before the metrics of step 500, and after those of 450.
     heads_samples = len(set(samples).intersection(map(log.below, lines))) > 0.8 * len(lines)
-    restarts = len(set(steps)) / (3 if heads_samples and min(steps) >= _MOST_TURNS else 8)
+    restarts = len(set(steps)) / (3 if heads_samples and min(steps) >= MOST_TURNS else 8)
     is_title = is_title or (_heads_first_sample(log, lines, samples) and _goes_on(log, samples))
     stages = len(log.parts) if is_title else files  # a later stage of one job counts anew
     if len(given) < 2 - is_title or not is_spread or falls > restarts + stages - 1:
@@ -115,9 +126,6 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
         if lines[0] > samples[0] and max(gaps.values(), default=0) < max(2, len(set(steps)) / 3):
             return ()
     word, example = found[0][3], found[0][2]
-    is_loose = word in ("round", "iteration") or "steps" in example.lower()
-    if is_loose and max(steps) < _MOST_TURNS and not log.mentions_training:
-        return ()  # a debate has rounds too, and an agent iterations
     just_above = len(set(samples).intersection(line + 1 for line in lines))
     opens_its_line = not example.startswith(ANYWHERE)
     rank = _STEP_RANKS.get(word, 4)

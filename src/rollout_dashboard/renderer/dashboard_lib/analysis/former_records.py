@@ -84,7 +84,7 @@ def _may_hold_records(path: Path, name: str) -> bool:
 
 
 def _passed_over(path: Path, position: int) -> Any:
-    """A header line or an empty row of a file that is read. Other records have no place to check."""
+    """A header line or a filtered row of a file that is read. Others have no place to check."""
     with contextlib.suppress(OSError, Unreadable), open_stored(path) as stream:
         if sniff(path) is Container.TABLE:
             return _record_at(path, position)

@@ -37,7 +37,8 @@ def correct(run: Run, request: Any) -> dict[str, Any]:
             others = like_targets(run, target) if request.get("to_all") else []
             if request["action"] == "remove":
                 return remove(run, [target, *others])
-            return save(run, [(target, reading), *corrected_alike(target, reading, others)])
+            fitting = corrected_alike(target, reading, others)
+            return save(run, [(target, reading), *fitting]) | {"unfit": len(others) - len(fitting)}
         return preview(run, target, reading, request)
     except ManifestError as error:
         raise Refusal(400, str(error)) from None

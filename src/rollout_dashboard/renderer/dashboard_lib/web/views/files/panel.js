@@ -78,8 +78,12 @@ export function mountPanel(root, target, signal) {
   async function save(preview, action) {
     try {
       const request = { ...target, ...choicesIn(preview), saved: preview.saved, action };
-      const { source, backup } = await post("reading", request);
-      toast(`Saved to run.json${backup ? `. Your version is kept as ${backup}` : ""}`);
+      const { source, backup, unfit } = await post("reading", request);
+      const remarks = [
+        unfit > 0 && `It does not fit ${count(unfit)} of the others, which stay as they were`,
+        backup && `Your version is kept as ${backup}`,
+      ];
+      toast(["Saved to run.json", ...remarks].filter(Boolean).join(". "));
       if (source === target.source) ask({ reading: null, ...NO_CHOICES });
       else go({ view: "files", source, file: null });
     } catch (error) {
