@@ -234,3 +234,8 @@ def test_hypotheses_for_each_checkpoint_beside_a_log_that_prints_a_few(run):
     }
     found = rollouts(write_files(run, files | {"train.log": log}))
     assert sum(rollout.step == 1000 for rollout in found) == 20
+
+
+def test_the_models_answer_beside_the_datasets_under_one_letter(run):
+    lines = [f"Q: {ask(n)}\nA_model:\n{prose(n)}\nA:\n{prose(n + 30)}\n" for n in range(12)]
+    assert list(map(said, logged(run, lines, "test_es.txt"))) == list(map(prose, range(12)))

@@ -755,3 +755,20 @@ def test_a_translation_beside_a_baselines_is_an_arm(run):
         for n in NUMBERS
     ]
     assert len(rollouts(write_files(run, {"out.jsonl": found}))) == 24
+
+
+def test_a_guessed_score_between_the_prompt_and_the_reply_raises_a_doubt(run):
+    found = [{"prompt": ask(n), "severity_score": n % 5, "response": essay(n)} for n in NUMBERS]
+    [source] = sources(run, {"out.csv": found})
+    assert (
+        "'severity_score' comes before the reply, so it may describe the prompt."
+        in source["doubts"]
+    )
+
+
+def test_two_lists_of_replies_that_open_alike_are_arms_and_no_prompts(run):
+    def replies(shift):
+        return [f"{gold(n)} {essay(n + shift) * 3}" for n in NUMBERS]
+
+    found = rollouts(write_files(run, {"completions.json": {"us": replies(0), "uk": replies(50)}}))
+    assert [asked(rollout) for rollout in found] == [None] * 24

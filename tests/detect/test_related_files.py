@@ -289,3 +289,19 @@ def test_a_critic_with_prompts_and_rewards_of_its_own_is_a_source(run):
     ]
     write_files(run, {"out.jsonl": replies(reward=1), "critic_rollouts.jsonl": critiques})
     assert len(rollouts(run)) == 2 * len(NUMBERS)
+
+
+def test_two_prompt_variants_with_mostly_equal_replies_are_both_read(run):
+    def table(name, changed):
+        return [{"question": ask(n), name: reply(n + 40 * (n >= changed))} for n in NUMBERS]
+
+    files = {"plain.jsonl": table("response_plain", 24), "terse.jsonl": table("response_terse", 20)}
+    assert len(rollouts(write_files(run, files))) == 2 * len(NUMBERS)
+
+
+def test_an_autograders_output_is_no_reply(run):
+    tests = [
+        {"name": "check", "output": f"win_rate=0.{n}123 threshold=0.7", "score": 1} for n in NUMBERS
+    ]
+    write_files(run, {"out.jsonl": replies(), "autograder/results.json": {"tests": tests}})
+    assert len(rollouts(run)) == len(NUMBERS)

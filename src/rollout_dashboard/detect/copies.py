@@ -15,12 +15,13 @@ from ..renderer.dashboard_lib.formats.dialects import is_conversation, normalise
 from .examine import Verdict
 from .families import split_extension, without_slots
 from .names import vocabulary
+from .read_back import ReadBack
 from .readings import Reading
 from .sample import opening_of, size_of, spread
 
 _TEXTS_COMPARED, _MOST_READ_BACK = 8, 40
 _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
-_SHORTEST_CONTAINED = 60
+_SHORTEST_CONTAINED, _OPENING = 60, 200
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
 _FILES_COMPARED, _LARGEST_COMPARED = 40, 8 << 20  # line by line
 
@@ -91,7 +92,7 @@ def _compared(value: Any) -> str:
     return max(said, key=len, default="") or repr(value)
 
 
-def drop_copies(root: Path, entries: list[Entry]) -> None:
+def drop_copies(root: Path, read_back: ReadBack, entries: list[Entry]) -> None:
     """`entries` are in order of `fullness`."""
     if len(entries) < 2:
         return
@@ -119,7 +120,7 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
                 is_copy = all(search.holds(entries[other][0], t) for t in probes[0])
             if not is_copy and _is_counterpart(entry, entries[other]):
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
-            if is_copy and times_agree(entry, entries[other]) is not False:
+            if is_copy and not _is_another_run(read_back, entry, entries[other]):
                 dropped.add(number)
                 reason = f"repeats the rollouts of {entries[other][0].family.shown}"
                 drop(*entry, reason, is_copy=True)
@@ -132,6 +133,26 @@ def drop_copies(root: Path, entries: list[Entry]) -> None:
         ours, theirs = entries[first][0], entries[second][0]
         if ours is not theirs and overlap(sets[first], sets[second]) > 0.8:
             entries[first][1].doubt_as_copy_of(theirs.family.shown)
+
+
+def _is_another_run(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
+    """Two prompts or seeds under greedy decoding give mostly equal replies, but not only those."""
+    if times_agree(entry, other) is False:
+        return True
+    keys = entry[0].sample.keys, other[0].sample.keys
+    if not len(keys[0] - keys[1]) == len(keys[1] - keys[0]) == 1:  # the reply's, by its variant
+        return False
+    ours, theirs = read_back.texts(*entry), read_back.texts(*other)
+    if not ours or len(ours) != len(theirs):
+        return False
+    return min(_share_missing(ours, theirs), _share_missing(theirs, ours)) > 0.1
+
+
+def _share_missing(texts: list[str], others: list[str]) -> float:
+    """Of some of the texts, by their openings, since a copy may be cut short."""
+    written = "".join("\0".join(others).split())
+    openings = ["".join(text.split())[:_OPENING] for text in spread(texts, 48)]
+    return sum(opening not in written for opening in openings) / len(openings)
 
 
 def times_agree(entry: Entry, other: Entry) -> bool | None:

@@ -177,6 +177,8 @@ def role_of(name: str) -> Role:
 
 def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
     """Names that mean something other than their last word."""
+    if len(parts) == 2 and parts[0] == "a" and parts[1] in BY_MODEL:
+        return Role.PREDICTION  # `A_model`, beside `Q` and `A`
     if parts in (("answer", "key"), ("right", "answer")):
         return Role.REFERENCE
     if "dataset" in parts and {"answer", "solution", "response", "output"} & set(parts):

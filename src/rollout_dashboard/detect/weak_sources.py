@@ -14,6 +14,8 @@ from .names import Role
 from .readings import LITTLE_EVIDENCE, MAYBE_A_DATASET, Reading
 from .signals import THRESHOLD
 
+_LINE = 120
+
 
 def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -> None:
     """One stays if its text is in a field named like a sure one's, or if it is most of the run."""
@@ -21,10 +23,13 @@ def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -
     known = {reading.chosen.get("text") for _, reading in sure if not reading.is_in_a_log}
     count = math.inf if has_known_layout else sum(map(rollouts_in, sure))
     has_replies = any(reading.role in (Role.RESPONSE, Role.PREDICTION) for _, reading in sure)
+    has_exchanges = any(r.role is Role.RESPONSE and not r.lacks_prompts for _, r in sure)
+    known -= {r.chosen.get("text") for _, r in sure if has_exchanges and _is_bare_output(r)}
     for verdict in verdicts if count > 2 else ():
         are_weak = all(_is_weak(reading, count) for reading in verdict.readings)
         is_alike = any(reading.chosen.get("text") in known for reading in verdict.readings)
         is_dataset = has_replies and all(map(_is_a_dataset, verdict.readings))
+        are_weak = are_weak or (has_exchanges and all(map(_is_bare_output, verdict.readings)))
         is_minor = are_weak and not is_alike and verdict.rollouts < 1.5 * count
         if verdict.readings and (is_minor or is_dataset):
             verdict.readings, verdict.rejected = [], verdict.readings
@@ -36,6 +41,12 @@ def _is_sure(reading: Reading) -> bool:
     if reading.is_in_a_log:
         return not reading.doubts and reading.rollouts > 2
     return LITTLE_EVIDENCE not in reading.doubts and reading.rollouts > 0
+
+
+def _is_bare_output(reading: Reading) -> bool:
+    """A test or a tool has an `output` too, of a line or so and to no prompt."""
+    is_short = all(len(str(text)) < _LINE for text in reading.outputs[:20])
+    return reading.role is Role.OUTPUT and reading.lacks_prompts and is_short
 
 
 def _is_a_dataset(reading: Reading) -> bool:

@@ -10,6 +10,7 @@ from .choices import Rows
 from .columns import Column
 from .score_names import name_sureness
 from .scores import holds_scores
+from .text_comparisons import open_alike
 from .texts import REWRITTEN, Shape, Text
 from .weights import points
 
@@ -145,7 +146,10 @@ def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
         is_asked = best.prompt.evidence.get("prompt_named") and not best.score.fields
         has_siblings = "siblings_differ" in best.evidence["text"]
         has_a_baseline = any("baseline" in c.words for c in (column, output))
-        return is_alike and bool(is_related or has_a_baseline or (is_asked and not has_siblings))
+        is_kin = (
+            is_related or has_a_baseline or (not best.prompt.fields and open_alike(column, output))
+        )
+        return is_alike and bool(is_kin or (is_asked and not has_siblings))
     differing = column.path_words ^ output.path_words
     is_variant = differing <= REWRITTEN | ARM_WORDS and column.is_prose and output.is_prose
     is_qualified = is_variant or all(len(c.path_words) > 1 for c in (column, output))

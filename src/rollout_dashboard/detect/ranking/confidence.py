@@ -79,6 +79,8 @@ def unmatched(best: Candidate) -> Iterator[str]:
             yield f"The prompts in {prompt.dotted!r} could not be matched to the answers."
     yield from _text_doubts(best)
     yield from _passed_over(best)
+    if _precedes_the_reply(best):
+        yield f"{best.score.label} comes before the reply, so it may describe the prompt."
     if _is_the_questions_worth(best):
         yield f"Took {best.score.label} as the score, but it may be what the question is worth."
     if _starts_over(best):
@@ -139,6 +141,14 @@ def _unused_prose(best: Candidate) -> Column | None:
             if is_at_the_end or column.role in (Role.UNKNOWN, Role.GENERIC, Role.AMBIGUOUS):
                 return column
     return None
+
+
+def _precedes_the_reply(best: Candidate) -> bool:
+    """Whether a guessed score, such as `severity_score`, lies between the prompt and the reply."""
+    score, prompt, text = best.score.column, best.prompt.column, best.rows.text.column
+    if not score or not prompt or "reward" in score.words or name_sureness(score) > 0.66:
+        return False
+    return prompt.place < score.place < text.place and not score.mostly(bool)
 
 
 def _is_the_questions_worth(best: Candidate) -> bool:

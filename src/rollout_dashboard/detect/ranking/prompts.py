@@ -21,6 +21,7 @@ from ..names import (
 from .choices import Choice, Rows, all_items, shortlist, spec_of
 from .columns import Column
 from .structures import are_prompts, is_sentence
+from .text_comparisons import open_alike
 from .texts import Shape, observations
 from .weights import Evidence, points
 
@@ -140,7 +141,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
         return {}
     elif role is Role.OBSERVATION:
         evidence["prompt_named"] = 0.3 * evidence["prompt_first"]
-    elif role not in (Role.UNKNOWN, Role.GENERIC):
+    elif role not in (Role.UNKNOWN, Role.GENERIC) or (output and open_alike(column, output)):
         evidence["prompt_other"] = 1
     some = column.texts[:12]
     asking = sum(bool(_ASKS.search(text[:200]) or "?" in text[-300:]) for text in some)

@@ -88,6 +88,13 @@ def paired_values(first: Column, second: Column) -> list[tuple[str, Any]]:
     return [(str(first.cells[cell]).strip(), second.at(cell)) for cell in cells[::step]]
 
 
+def open_alike(first: Column, second: Column) -> bool:
+    """Whether two long texts often begin with the same words and then part, as two replies do."""
+    pairs = [(ours, str(theirs).strip()) for ours, theirs in paired_values(first, second)]
+    parting = (a[:24] == b[:24] and a[:200] not in b and b[:200] not in a for a, b in pairs)
+    return min(first.length, second.length) > 200 and sum(parting) > 0.3 * len(pairs)
+
+
 def _is_in_prompt(columns: Columns, part: Column) -> bool:
     """Whether the prompt was built from it, as from a task's description of its `output`."""
     if part.role is Role.PROMPT or not part.is_prose:

@@ -82,4 +82,6 @@ def _names_an_output(name: str) -> bool:
     if present & {"extracted", "parsed", "action"} or present == {"n", "predict"}:
         return False
     is_the_models = present & names.BY_MODEL and present & {"answer", "text", "solution"}
+    if "a" in present and names.role_of(name) is names.Role.PREDICTION:
+        return True
     return bool(is_the_models or names.head_roles(name) & set(names.OUTPUT_ROLES))
