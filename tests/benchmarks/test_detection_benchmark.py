@@ -121,10 +121,14 @@ def test_a_fingerprint_matches_at_either_end_and_not_an_anagram():
 def test_batches_hold_fingerprints_and_one_case_a_repository():
     from benchmarks.detection.cases import read_batch
 
-    batches = (REPOSITORY / "benchmarks" / "detection").glob("*.jsonl")
-    cases = [case for batch in batches for case in read_batch(batch)]
-    assert len({case.repo for case in cases}) == len(cases) >= 60
+    dev, held_out, second = (
+        read_batch(REPOSITORY / "benchmarks" / "detection" / f"{name}.jsonl")
+        for name in ("dev", "held-out", "second-directories")
+    )
+    assert len({case.repo for case in dev + held_out}) == len(dev + held_out) >= 60
+    assert {case.repo for case in second} <= {case.repo for case in dev}
+    cases = dev + held_out + second
     for case in cases:
-        for probe in case.expected["probes"]:
+        for probe in case.expected.get("probes", ()):
             for passage in probe["find"], *probe.get("also", ()), *probe.get("never", ()):
                 assert re.fullmatch(r"\d+:\d+:[0-9a-f]{12}", passage), json.dumps(probe)
