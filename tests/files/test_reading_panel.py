@@ -188,9 +188,29 @@ def test_a_source_is_dropped_and_put_back(run, page, serve):
     unread = page.get_by_role("link", name="answers.jsonl").first
     expect(unread).to_be_visible()
     assert saved(run) == []
+    expect(page.get_by_text("puts it back")).to_be_visible()
     unread.click()
     page.get_by_role("button", name="Save to run.json").click()
     eventually(lambda: [source["fields"] for source in saved(run)] == [SOURCE["fields"]])
+
+
+def test_a_copy_of_a_dropped_source_is_not_said_to_be_covered(run, serve):
+    rows = [{"prompt": logs.question(n), "response": logs.answer(n)} for n in range(12)]
+    write_jsonl(run / "results.jsonl", rows)
+    write_json(run / "results.json", rows)
+    dash("detect", run)
+    server = serve(run)
+
+    def reason():
+        return {i["path"]: i["reason"] for i in server.get("files")["ignored"]}["results.json"]
+
+    assert reason() == "repeats the rollouts of results.jsonl"
+    assert server.post("reading", {"source": saved(run)[0]["name"], "action": "remove"})[0] == 200
+    assert reason() == "repeats the rollouts of results.jsonl, which is no longer read"
+    reading = server.post("reading", {"file": "results.jsonl"})[1]["reading"]
+    request = {"file": "results.jsonl", "reading": reading, "action": "save"}
+    assert server.post("reading", request)[0] == 200
+    assert reason() == "repeats the rollouts of results.jsonl"
 
 
 @pytest.mark.parametrize(("scope", "kept"), [("only", [1]), ("others", [0, 2])])

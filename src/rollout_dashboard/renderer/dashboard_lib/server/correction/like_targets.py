@@ -15,7 +15,7 @@ from ...formats.table import read_unit, units_of
 from ...manifest import Source, parse_source
 from ...runs.run import Run
 from .joined_files import joins_in
-from .targets import Target, reading_of, unread_files, unread_target
+from .targets import NO_LONGER_READ, Target, reading_of, unread_files, unread_target
 
 _IS_ACCOUNTED_FOR = re.compile("repeats the|equal to|has the same|holds the|more about|settings")
 _ITEMS_TRIED = 200
@@ -53,8 +53,12 @@ def _like_files(run: Run, target: Target) -> list[Target]:
         unread_target(run, path)
         for path, item in listed.items()
         if path != own and kind(path) == kind(own) and (run.root / path).is_file()
-        if not _IS_ACCOUNTED_FOR.match(str(item.get("reason")))
+        if not _is_accounted_for(str(item.get("reason")))
     ]
+
+
+def _is_accounted_for(reason: str) -> bool:
+    return bool(_IS_ACCOUNTED_FOR.match(reason)) and not reason.endswith(NO_LONGER_READ)
 
 
 def corrected_alike(

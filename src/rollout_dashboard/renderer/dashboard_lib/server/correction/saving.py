@@ -18,7 +18,7 @@ from ...runs.manifest_file import CHECKSUM, checksum, is_edited, is_manifest, ma
 from ...runs.members import Member
 from ...runs.run import Run
 from ..guards import Refusal
-from .targets import Target, reading_of
+from .targets import NO_LONGER_READ, Target, reading_of
 
 # Takes the place of `checksum`: to `detect` the file is edited, and to the panel it is its own.
 _CORRECTED = "corrected_checksum"
@@ -103,7 +103,8 @@ def _replace(run: Run, changes: list[_Change]) -> dict[str, Any]:
         data = {k: v for k, v in member.manifest.data.items() if k not in (CHECKSUM, _CORRECTED)}
         sources, place = _with_changes(data["rollout_sources"], changes)
         unread = [item for change in changes for item in change.unread]
-        data |= {"rollout_sources": sources, "ignored": _still_unread(run, changes) + unread}
+        ignored = _with_current_reasons(_still_unread(run, changes) + unread)
+        data |= {"rollout_sources": sources, "ignored": ignored}
         if path.parent == member.root / own_files.FALLBACK_DIRECTORY:
             data["root"] = ".."
         data = json.loads(to_json(data))
@@ -147,6 +148,20 @@ def _still_unread(run: Run, changes: list[_Change]) -> list[Any]:
     added = [own for own, _, _ in changes if own.place is None]
     read = [path for own in added for path in (own.listed_as, *own.files * (not own.scope))]
     return [i for i in ignored if not isinstance(i, dict) or i.get("path") not in read]
+
+
+def _with_current_reasons(ignored: list[Any]) -> list[Any]:
+    """A file that was skipped for another must not seem covered once that one is left out."""
+    listed = [item for item in ignored if isinstance(item, dict)]
+    left_out = tuple(f" {item.get('path')}" for item in listed if item.get("reason") == _LEFT_OUT)
+
+    def current(item: Any) -> Any:
+        if not isinstance(item, dict) or not isinstance(item.get("reason"), str):
+            return item
+        reason = item["reason"].removesuffix(NO_LONGER_READ)
+        return item | {"reason": reason + NO_LONGER_READ * reason.endswith(left_out)}
+
+    return [current(item) for item in ignored]
 
 
 def _as_written(path: Path) -> str | None:

@@ -18,6 +18,7 @@ from ...runs.run import Run
 from ..guards import Refusal
 
 READING_KEYS = ("format", "records", "text_log", "where", "unique", "join", "fields")
+NO_LONGER_READ = ", which is no longer read"  # ends a reason that names a dropped source
 _MOST_FILES, _MOST_TEXTS = 200, 8
 _TABLES = (".json", ".jsonl", ".csv", ".tsv")
 _OF_ONE_TEXT = ("score", "rewards", "advantage", "content_reasoning")

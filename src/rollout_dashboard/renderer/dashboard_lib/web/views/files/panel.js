@@ -80,6 +80,7 @@ export function mountPanel(root, target, signal) {
       const request = { ...target, ...choicesIn(preview), saved: preview.saved, action };
       const { source, backup, unfit } = await post("reading", request);
       const remarks = [
+        action === "remove" && "“Read it anyway” puts it back",
         unfit > 0 && `It does not fit ${count(unfit)} of the others, which stay as they were`,
         backup && `Your version is kept as ${backup}`,
       ];
