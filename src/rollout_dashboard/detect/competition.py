@@ -64,7 +64,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
         is_structured = reading.name or "content_observations" in reading.entry["fields"]
         is_scored = "score" in reading.entry["fields"] and not reading.has_guessed_score
         is_nameless = reading.role is Role.UNKNOWN and not (is_structured or is_scored)
-        if total(reading.signals) <= THRESHOLD + 1 + is_nameless:
+        if total(reading.signals) <= THRESHOLD + (2 if is_nameless else 1):
             reading.add_doubt(0.6, LITTLE_EVIDENCE)
 
 

@@ -21,7 +21,7 @@ from .sample import opening_of, size_of, spread
 
 _TEXTS_COMPARED, _MOST_READ_BACK = 8, 40
 _SHORTEST_TELLING = 24  # two models may well give the same shorter answer
-_SHORTEST_CONTAINED, _OPENING = 60, 200
+_SHORTEST_CONTAINED, _OPENING_CHARACTERS = 60, 200
 _BYTES_SEARCHED = 24 << 20  # in all, for the texts of small files that may be excerpts
 _FILES_COMPARED, _LARGEST_COMPARED = 40, 8 << 20  # line by line
 
@@ -151,7 +151,7 @@ def _is_another_run(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
 def _share_missing(texts: list[str], others: list[str]) -> float:
     """Of some of the texts, by their openings, since a copy may be cut short."""
     written = "".join("\0".join(others).split())
-    openings = ["".join(text.split())[:_OPENING] for text in spread(texts, 48)]
+    openings = ["".join(text.split())[:_OPENING_CHARACTERS] for text in spread(texts, 48)]
     return sum(opening not in written for opening in openings) / len(openings)
 
 

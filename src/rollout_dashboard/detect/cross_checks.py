@@ -21,7 +21,7 @@ from .sample import opening_of, spread
 from .signals import is_named_for_prompts
 
 _MOST_COMPARED, _TEXTS_SEARCHED, _LONG_TEXT = 12, 6, 120
-_OPENING = 64 << 10
+_OPENING_BYTES = 64 << 10
 _QUESTION_FIELD = re.compile(r"""(?i)\b(?:question|prompt)_?(?:text)?["']?[:,]""")
 _MANY_LOGS, _SHORT_LOG = 5, 20
 
@@ -86,7 +86,7 @@ def _holder_of_ids(root: Path, reading: Reading, unread: list[Verdict]) -> Verdi
         text for c in reading.columns if c.spelled == task for text in c.texts[:1] if len(text) > 5
     ]
     for other in unread[:_MOST_COMPARED] if ids else ():
-        text = opening_of(root / other.family.files[0], _OPENING)
+        text = opening_of(root / other.family.files[0], _OPENING_BYTES)
         if ids[0] in text and _QUESTION_FIELD.search(text) and not other.is_joined:
             return other
     return None

@@ -15,7 +15,7 @@ from .sample import Sample, opening_of, size_of
 from .text_logs import may_be_log
 
 _MOST_LOGS, _MOST_SPLITS = 60, 3
-_OPENING = 256 << 10
+_OPENING_BYTES = 256 << 10
 
 
 def split_logs_alike(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
@@ -53,7 +53,9 @@ def _are_of_one_script(root: Path, model: Verdict, other: Verdict) -> bool:
     if not (is_near and is_telling and model.family.extension == other.family.extension):
         return False
     split = split_of(entry)
-    text = decoded(opening_of(root / other.family.files[0], _OPENING).encode(errors="replace"))
+    text = decoded(
+        opening_of(root / other.family.files[0], _OPENING_BYTES).encode(errors="replace")
+    )
     text = cleaned(text, split.timestamps, split.prefix)
     return all(pattern.search(text) for pattern in (*split.labels, split.start) if pattern)
 

@@ -117,7 +117,7 @@ def _under_headings(rows: Iterator[_Row]) -> Iterator[tuple[int, dict[str, Any]]
     width = max((len(cells) for _, cells in head), default=0)
     fewest = 1 if width < 3 else max(2, width / 2)  # pandas gives its index no heading
     head = list(itertools.dropwhile(lambda row: len(row[1]) < fewest, head))
-    table = iter(head[_has_group_names([cells for _, cells in head[:3]]) :])
+    table = iter(head[1:] if _has_group_names([cells for _, cells in head[:3]]) else head)
     _, headings = next(table, (0, {}))
     names = dict(zip(headings, column_names(list(map(str, headings.values()))), strict=True))
     for line, cells in itertools.chain(table, rows):

@@ -47,7 +47,7 @@ class Fields:
         apart = [n for n in _SHOWN_APART if n != "rewards" or not isinstance(specs.get(n), list)]
         shown = [p for name in apart for p in paths_of(specs.get(name))]
         # A judge's comment stays in view, though the score is cut out of it.
-        cut = paths_of(specs["score"]) if "after" in _options(specs.get("score")) else []
+        cut = paths_of(score) if isinstance(score, dict) and "after" in score else []
         taken = (path for path in content + shown if path not in cut)
         self._taken_from_joins = {p[1] for p in taken if p[:1] == ("$joined",) and p[1:]}
         self._summed = paths_of(specs["score"]) if isinstance(specs.get("score"), list) else []
@@ -310,10 +310,6 @@ def _weighted(value: Any, weight: float) -> float | None:
 def _share(count: Any, total: Any) -> float | None:
     part, whole = to_number(count), to_number(total)
     return part / whole if part is not None and whole else None
-
-
-def _options(spec: Any) -> dict[str, Any]:
-    return spec if isinstance(spec, dict) else {}
 
 
 def _name_of(spec: Any) -> str:

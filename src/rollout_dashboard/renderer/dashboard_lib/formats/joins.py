@@ -141,11 +141,13 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def _keys(join: dict[str, Any]) -> _Keys:
     on = join.get("on", "")
-    ours, theirs = (
-        tuple(key) if isinstance(key, list) else (key,) * bool(key)
-        for key in (on, join.get("equals") or on)
-    )
-    return _Keys(ours, theirs, "several" in join)
+    return _Keys(_key_fields(on), _key_fields(join.get("equals") or on), "several" in join)
+
+
+def _key_fields(key: str | list[str]) -> tuple[str, ...]:
+    if isinstance(key, list):
+        return tuple(key)
+    return (key,) if key else ()
 
 
 def _finding(source: Source) -> _Finding:

@@ -146,7 +146,8 @@ def _still_unread(run: Run, changes: list[_Change]) -> list[Any]:
             if str(item.get("path")).startswith(prefix)
         ]
     added = [own for own, _, _ in changes if own.place is None]
-    read = [path for own in added for path in (own.listed_as, *own.files * (not own.scope))]
+    read = [own.listed_as for own in added]
+    read += [path for own in added if not own.scope for path in own.files]
     return [i for i in ignored if not isinstance(i, dict) or i.get("path") not in read]
 
 
@@ -159,7 +160,7 @@ def _with_current_reasons(ignored: list[Any]) -> list[Any]:
         if not isinstance(item, dict) or not isinstance(item.get("reason"), str):
             return item
         reason = item["reason"].removesuffix(NO_LONGER_READ)
-        return item | {"reason": reason + NO_LONGER_READ * reason.endswith(left_out)}
+        return item | {"reason": reason + NO_LONGER_READ if reason.endswith(left_out) else reason}
 
     return [current(item) for item in ignored]
 
