@@ -13,12 +13,11 @@ TEXT = "Model's text"
 def panel(run, page, serve):
     """Write a log and its source, and open the lines."""
 
-    def show(log, split=None, text="text"):
+    def show(log, split=None, text="text", more=None, **roles):
         write(run / "job.log", log)
         entry = {"name": "job", "file": "job.log", "format": "prompt_completion"}
-        write_manifest(
-            run, entry | {"text_log": split or {}, "fields": {"content_completion": text}}
-        )
+        fields = {"content_completion": text, **roles}
+        write_manifest(run, entry | {"text_log": split or {}, "fields": fields} | (more or {}))
         page.goto(serve(run).url + "#view=files&source=job")
         press(page, "Log lines")
 
@@ -111,3 +110,60 @@ def test_a_sources_split_is_given_to_unread_logs_once_each(run, page, serve):
     tick(page, "Also for 1 similar file")
     save(page)
     assert sorted(exchanges(run)) == [[f"{name} wrote"] for name in "abc"]
+
+
+def scored(run):
+    return [(r["messages"][-1]["content"], r["score"], r["step"]) for r in export(run)]
+
+
+def test_a_longer_label_leaves_each_value_its_role(run, page, panel):
+    log = "Turn: 0 warming up\n" + "".join(f"Out: w{n}\nTurn: {n} Gain: 0.{n}\n" for n in (1, 2))
+    split = {"start": ["Out:"], "labels": ["Out:", "Turn:"], "one_line": ["Turn:"]}
+    panel(log, split, "Out", step="Turn", score="Gain")
+    page.locator(".reading-matched").last.click()
+    press(page, "Lines like Turn: 2 Gain:")
+    save(page)
+    assert scored(run) == [("w1", 0.1, 1), ("w2", 0.2, 2)]
+
+
+def test_a_shorter_label_does_not_give_its_text_the_role_of_a_number(run, page, panel):
+    log = "".join(f"==\nTry {n} said: w{n}\nTry {n} over\n" for n in (1, 2))
+    panel(log, {"start": ["=="], "labels": ["Try 1 said:"]}, "said", step="Try")
+    press(page, "Show Try 1 said:")
+    page.get_by_role("button", name="Lines like Try", exact=True).click()
+    expect(page.get_by_label("Remove Try", exact=True)).to_be_visible()
+    save(page)
+    assert saved(run)[0]["fields"] == {"content_completion": "Try"}
+
+
+def test_labels_with_one_name_keep_their_roles_as_others_come_and_go(run, page, panel):
+    log = "".join(f"==\nNote: n{n}\nA| say: q{n}\nB| say: w{n}\nC| say: x{n}\n" for n in (1, 2))
+    panel(log, {"start": ["=="], "labels": ["A| say:", "B| say:", "C| say:"]}, "say_2")
+    choose(page, "Line 2", "Labels a text")
+    expect(page.get_by_role("group", name="Preview")).to_contain_text("w1")
+    press(page, "Remove A| say:")
+    save(page)
+    assert exchanges(run) == [["w1"], ["w2"]]
+
+
+def test_sums_lists_filters_and_repeats_follow_a_label(run, page, panel):
+    rows = [("Ann", "a", 1), ("Bo", "b", 2), ("Bo", "b", 2), ("Bo", "c", 9)]
+    log = "".join(f"==\nBy {who}: {{'t': '{t}', 'r': {r}}}\n" for who, t, r in rows)
+    split = {"start": ["=="], "labels": ["By Ann:"], "one_line": ["By Ann:"]}
+    more = {"where": {"By Ann.r": {"not": 9}}, "unique": "By Ann.t"}
+    panel(log, split, "By Ann.t", more, score=["By Ann.r", {"path": "By Ann.r", "weight": 2}])
+    press(page, "Show By Ann:")
+    press(page, "Lines like By ‹any word›:")
+    save(page)
+    assert sorted(scored(run)) == [("a", 3, None), ("b", 6, None)]
+
+
+def test_a_longer_marker_keeps_all_that_its_line_does(run, page, panel):
+    log = "Gain: none yet\n" + "".join(f"Gain: {n} of 9\nw{n}\n" for n in (1, 2))
+    split = {"start": ["Gain:"], "labels": ["Gain:"], "one_line": ["Gain:"], "text": True}
+    panel(log, split)
+    page.locator(".reading-matched").last.click()
+    press(page, "Lines like Gain: 2")
+    save(page)
+    longer = {key: ["Gain: 2"] for key in ("start", "labels", "one_line")}
+    assert saved(run)[0]["text_log"] == longer | {"text": True}

@@ -15,6 +15,8 @@ from ...files.text_log.split import (
     MESSAGE_START,
     PARAGRAPH,
     STEP_SLOT,
+    TEXT_SLOT,
+    TITLE_SLOT,
     is_rule,
     marker_pattern,
     split_of,
@@ -108,8 +110,8 @@ def _line_shown(entry: dict[str, Any], line: str, text: str | None) -> dict[str,
 
 def _markers(entry: dict[str, Any]) -> list[str]:
     """Those that the user could have marked."""
-    listed = (marker for key in (*_LISTS, "step") for marker in _listed(entry, key))
-    return [marker for marker in dict.fromkeys(listed) if marker not in (ANY_LINE, PARAGRAPH)]
+    every = (marker for key in (*_LISTS, "step") for marker in listed(entry, key))
+    return [marker for marker in dict.fromkeys(every) if marker not in (ANY_LINE, PARAGRAPH)]
 
 
 def _marker_on(entry: dict[str, Any], line: str) -> str | None:
@@ -127,7 +129,7 @@ def _joined(lines: list[str]) -> str:
 
 def without_marker(entry: dict[str, Any], marker: str) -> dict[str, Any]:
     """The split once no line is known by this marker."""
-    entry = entry | {key: [m for m in _listed(entry, key) if m != marker] for key in _LISTS}
+    entry = entry | {key: [m for m in listed(entry, key) if m != marker] for key in _LISTS}
     entry["turns"] = {k: v for k, v in entry.get("turns", {}).items() if k != marker}
     if entry.get("step") == marker:
         entry["step"] = entry["step_is_below"] = None
@@ -136,15 +138,21 @@ def without_marker(entry: dict[str, Any], marker: str) -> dict[str, Any]:
 
 def with_inline_label(entry: dict[str, Any], data: bytes, label: str) -> dict[str, Any]:
     """The split once a text within a line is a label."""
-    marker, labels = ANYWHERE + label.strip(), _listed(entry, "labels")
+    marker, labels = ANYWHERE + label.strip(), listed(entry, "labels")
     if marker in labels:
         return entry
     lines = _lines(entry, data)
     first = next((n for n, line in enumerate(lines) if label.strip() in line), None)
     if first is None or not label.strip():
         raise ManifestError(f"No line holds {label[:80]!r}. Letter case counts.")
-    entry = entry | {"start": _listed(entry, "start"), "labels": [*labels, marker]}
+    entry = entry | {"start": listed(entry, "start"), "labels": [*labels, marker]}
     return entry | {"labels": _in_printed_order(entry, lines, first)}
+
+
+def marked_line(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> str:
+    """The line that a mark names, as this split cleans it."""
+    number, lines = mark.get("line"), _lines(entry, data)
+    return lines[number - 1] if type(number) is int and 0 < number <= len(lines) else ""
 
 
 def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> dict[str, Any]:
@@ -156,14 +164,16 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
     lines = _lines(entry, data)
     if type(number) is not int or not 0 < number <= len(lines) or use not in _USES:
         raise ManifestError("That line is no longer in the log. Reload the page.")
+    if mark.get("marker") and use == _use(entry, line := lines[number - 1]):
+        return _with_marker(entry, line, _marker_for(entry, line, lines, use, mark["marker"]))
     entry = {} if entry.get("separator") or entry in BARE_SPLITS.values() else dict(entry)
     if use and "timestamps" not in entry and LOGGER_PREFIX.match("\n" + lines[number - 1]):
         entry["timestamps"] = "messages"
         lines = _lines(entry, data)
     line = lines[number - 1]
-    marker = _marker_for(entry, line, _joined(lines), use, mark.get("marker"))
+    marker = _marker_for(entry, line, lines, use, mark.get("marker"))
     for key in _LISTS:
-        entry[key] = [m for m in _listed(entry, key) if not _opens(m, line)]
+        entry[key] = [m for m in listed(entry, key) if not _opens(m, line)]
     entry["turns"] = {k: v for k, v in entry.get("turns", {}).items() if k in entry["labels"]}
     if _matches(entry.get("step", ""), line):
         entry["step"] = entry["step_is_below"] = None
@@ -184,6 +194,21 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
     return {key: value for key, value in entry.items() if value}
 
 
+def _with_marker(entry: dict[str, Any], line: str, marker: str) -> dict[str, Any]:
+    """The split once a marked line is known by a shorter or longer marker, and does all it did."""
+    own = _marker_on(entry, line)
+    has_slot = ANY_LINE in marker or marker.endswith((TEXT_SLOT, TITLE_SLOT))  # only a start may
+
+    def replaced(old: str) -> str:
+        return marker if old == own or (not has_slot and _opens(old, line)) else old
+
+    changed: dict[str, Any] = {
+        key: list(dict.fromkeys(map(replaced, listed(entry, key)))) for key in _LISTS
+    }
+    changed["turns"] = {replaced(label): role for label, role in entry.get("turns", {}).items()}
+    return {key: value for key, value in (entry | changed).items() if value}
+
+
 def _step_marker(line: str) -> str:
     if not (found := _STEP.match(line)):
         raise ManifestError("This line has no number to take as the step.")
@@ -196,10 +221,11 @@ def _is_quoted(text: str) -> bool:
     return text[:1] in ("'", '"') and text[-1] == text[0] and "\\n" in text
 
 
-def _marker_for(entry: dict[str, Any], line: str, text: str, use: str, chosen: Any) -> str:
+def _marker_for(entry: dict[str, Any], line: str, lines: list[str], use: str, chosen: Any) -> str:
     """The one that was chosen, or that the line has, or else the likeliest."""
     if isinstance(chosen, str) and _matches(chosen[:_LONGEST_LINE], line):
         return chosen[:_LONGEST_LINE]
+    text = _joined(lines)
     if use == "start kept":
         return likeliest_kept_start(line, text)
     own = _marker_on(entry, line)
@@ -216,7 +242,8 @@ def _lines(entry: dict[str, Any], data: bytes) -> list[str]:
     return cleaned(text, split.timestamps, split.prefix).replace(MESSAGE_START, "").split("\n")[1:]
 
 
-def _listed(entry: dict[str, Any], key: str) -> list[str]:
+def listed(entry: dict[str, Any], key: str) -> list[str]:
+    """A split's markers under one key, which may hold a single text."""
     value = entry.get(key) or []
     return [value] if isinstance(value, str) else list(value)
 
@@ -234,10 +261,10 @@ def _opens(marker: str, line: str) -> bool:
 
 
 def _use(entry: dict[str, Any], line: str) -> str:
-    own = {key for key in _LISTS if any(_opens(marker, line) for marker in _listed(entry, key))}
+    own = {key for key in _LISTS if any(_opens(marker, line) for marker in listed(entry, key))}
     if role := next((r for m, r in entry.get("turns", {}).items() if _opens(m, line)), None):
         return "start user" if "start" in own else str(role)
-    if any(ANY_LINE in m != ANY_LINE and _opens(m, line) for m in _listed(entry, "start")):
+    if any(ANY_LINE in m != ANY_LINE and _opens(m, line) for m in listed(entry, "start")):
         return "start kept"
     if "start" in own:
         return "start label" if "labels" in own else "start"

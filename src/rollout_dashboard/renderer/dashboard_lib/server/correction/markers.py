@@ -74,7 +74,8 @@ def marker_choices(line: str, text: str, current: str) -> list[dict[str, Any]]:
     parts = [rule[0]] if rule and rule["rule"] and not is_rule(line) and suffix else []
     parts += [_whole_numbers(line, end.end()) for end in ends]
     markers = [part + suffix for part in parts if part.strip(". \t")]
-    own = likeliest_marker(line, text)
+    is_plain = not suffix and "\n" not in current and not re.search(r"\{(word|end)\}", current)
+    own = current if is_plain and _WORD.search(current) else likeliest_marker(line, text)
     least = count_of(own, text)
     for word in list(_WORD.finditer(own.removesuffix(ALONE_SLOT)))[-_MOST_WORDS:]:
         varied = own[: word.start()] + WORD_SLOT + own[word.end() :]

@@ -36,7 +36,8 @@ def preview(
         unsplit: dict[str, Any] = {"text_log": {}} if is_log else {}
         reading = alternatives[0]["reading"] if alternatives else unsplit
     log = log_head(target) if "text_log" in reading else b""
-    reading = with_format(reading_of(resplit(target, reading, log, request)))
+    target, reading = resplit(target, reading, log, request)
+    reading = with_format(reading_of(reading))
     if request.get("join_file"):
         records = Sample(target, reading).records
         reading = with_join(run, target, reading, str(request["join_file"]), records)

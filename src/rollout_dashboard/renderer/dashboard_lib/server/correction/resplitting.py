@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ...core import fieldpath
 from ...files.text_log.split import field_name
 from ...formats.fields import paths_of, spelled_paths
-from .log_lines import TURN_USES, with_inline_label, with_line_as, without_marker
-from .sampling import Sample
+from .log_lines import (
+    TURN_USES,
+    listed,
+    marked_line,
+    with_inline_label,
+    with_line_as,
+    without_marker,
+)
+from .renamed_fields import Renaming
+from .sampling import Sample, source_of
 from .targets import Target, text_of
 
 _UNLABELLED = "text"
@@ -16,18 +25,31 @@ _UNLABELLED = "text"
 
 def resplit(
     target: Target, reading: dict[str, Any], log: bytes, request: dict[str, Any]
-) -> dict[str, Any]:
-    """The reading after a request's `mark`, `label`, `unmark`, `records` or `former_text`."""
+) -> tuple[Target, dict[str, Any]]:
+    """Both after a request's `mark`, `label`, `unmark`, `records` or `former_text`."""
     mark = request["mark"] if isinstance(request.get("mark"), dict) else {}
     if "text_log" in reading and (mark or request.get("label") or request.get("unmark")):
         split = _marked(reading["text_log"], log, request)
-        renamed = _renamed(reading, split) if mark.get("marker") else reading
-        reading = _following(target, renamed | {"text_log": split}, mark.get("use"))
+        source_of(target, {"text_log": split})  # says what is wrong with a split
+        renaming = Renaming(reading["text_log"], split, marked_line(split, log, mark))
+        target = _with_renamed_texts(target, renaming)
+        reading = renaming.reading(reading) | {"text_log": split}
+        reading = _following(target, reading, mark.get("use"))
     elif isinstance(request.get("records"), str):
         reading = _following(target, reading | {"records": request["records"]}, None)
     elif isinstance(former := request.get("former_text"), str):
         reading = after_new_text(reading, former)
-    return _with_text_as_needed(reading)
+    return target, _with_text_as_needed(reading)
+
+
+def _with_renamed_texts(target: Target, renaming: Renaming) -> Target:
+    moves = {old: new for old in target.other_texts if (new := renaming.spec(old, is_text=True))}
+    fields = {moves[old]: own for old, own in target.other_fields.items() if old in moves}
+    return replace(
+        target,
+        other_texts=list(moves.values()),
+        other_fields={text: renaming.fields(own) for text, own in fields.items()},
+    )
 
 
 def after_new_text(reading: dict[str, Any], former: Any) -> dict[str, Any]:
@@ -50,7 +72,7 @@ def _fans_out(spec: Any) -> bool:
 def showing_unlabelled_text(reading: dict[str, Any]) -> dict[str, Any]:
     """The reading whose records have all that a role could be given to."""
     split = reading.get("text_log") or {}
-    if _UNLABELLED in _label_names(split):  # the label's own field has that name
+    if _UNLABELLED in map(field_name, listed(split, "labels")):  # a label's field has that name
         return reading | {"text_log": {key: v for key, v in split.items() if key != "text"}}
     return reading | {"text_log": split | {"text": True}} if split.get("labels") else reading
 
@@ -66,19 +88,6 @@ def _marked(split: dict[str, Any], log: bytes, request: dict[str, Any]) -> dict[
     if request.get("unmark"):
         return without_marker(split, str(request["unmark"]))
     return with_inline_label(split, log, str(request["label"]))
-
-
-def _label_names(split: dict[str, Any]) -> set[str]:
-    labels = split.get("labels") or []
-    return set(map(field_name, [labels] if isinstance(labels, str) else labels))
-
-
-def _renamed(reading: dict[str, Any], split: dict[str, Any]) -> dict[str, Any]:
-    """A field is named by its label's words, so its role follows a shorter or longer label."""
-    before, after = _label_names(reading["text_log"]), _label_names(split)
-    names = dict(zip(before - after, after - before, strict=False))
-    fields = (reading.get("fields") or {}).items()
-    return reading | {"fields": {k: names.get(v, v) if type(v) is str else v for k, v in fields}}
 
 
 def _following(target: Target, reading: dict[str, Any], use: Any) -> dict[str, Any]:
