@@ -167,3 +167,51 @@ def test_a_longer_marker_keeps_all_that_its_line_does(run, page, panel):
     save(page)
     longer = {key: ["Gain: 2"] for key in ("start", "labels", "one_line")}
     assert saved(run)[0]["text_log"] == longer | {"text": True}
+
+
+LABEL, VALUE, START = "Labels a text", "Labels a one-line value", "Starts a sample"
+# A sample's lines, of which the first is marked; its use; the marker that is proposed.
+PROPOSALS = [
+    ("[eval] asked: q{n}\n[eval] said: w{n}", LABEL, "[eval] asked:"),
+    ("[eval] asked: q{n}\n[eval] said: w{n}", START, "[eval] asked:"),
+    ("Case {n}: asked: q{n}\nCase {n}: said: w{n}", START, "Case 1: asked:"),
+    ("=== try[{n}] BEGIN ===\nw{n}\n=== try[{n}] END ===", LABEL, "=== try[1] BEGIN ==="),
+    ("[Case {n}]\nw{n}", LABEL, "[Case 1]"),
+    ("k={n}, gain=0.5, said: w{n}", LABEL, "k=1, gain=0.5, said:"),
+    ("k={n}, gain=0.5, said: w{n}", VALUE, "k="),
+    ("try[{n}] gain=0.{n}", VALUE, "try[1] gain="),
+    ("tick: {n} loss: 0.5\nw{n}", LABEL, "tick: 1 loss: 0.5"),
+    ("<|im_start|>system\nq{n}\n<|im_start|>assistant\nw{n}", START, "<|im_start|>system"),
+    ("- best {word}: w{n}\n- a\n- b", LABEL, "- best ab:"),
+    # What follows these is the sample's own, however often it recurs.
+    ("Asked: Translate: q{n}\nAsked: Shorten: q{n}", LABEL, "Asked:"),
+    ("Said: {n}", LABEL, "Said:"),
+    ("Case {n}: easy: q\nCase 1{n}: hard: q", START, "Case 1:"),
+    ("USER Say {word}: q{n}", LABEL, "USER"),
+]
+
+
+def test_the_proposed_marker_reaches_as_far_as_the_script_wrote(run, page, serve):
+    for number, (sample, _, _) in enumerate(PROPOSALS):
+        words = enumerate(("ab", "cd", "ef"), 1)
+        write(run / f"{number}.log", "".join(sample.format(n=n, word=w) + "\n" for n, w in words))
+    write_manifest(run, ignored=[{"path": f"{n}.log"} for n in range(len(PROPOSALS))])
+    url, proposed = serve(run).url, []
+    for number, (_, use, _) in enumerate(PROPOSALS):
+        page.goto(f"{url}#view=files&file={number}.log")
+        expect(page.get_by_text(f"{number}.log", exact=True)).to_be_visible()
+        choose(page, "Line 1", use)
+        proposed.append(page.locator(".reading-matched").first.inner_text())
+    assert proposed == [marker for _, _, marker in PROPOSALS]
+
+
+def test_a_label_is_lengthened_though_it_fits_the_same_lines(run, page, panel):
+    panel(
+        "".join(f"Out: Reply: w{n}\n" for n in (1, 2)),
+        {"start": ["Out:"], "labels": ["Out:"]},
+        "Out",
+    )
+    press(page, "Show Out:")
+    press(page, "Lines like Out: Reply:")
+    save(page)
+    assert exchanges(run) == [["w1"], ["w2"]]

@@ -104,7 +104,9 @@ def _line_shown(entry: dict[str, Any], line: str, text: str | None) -> dict[str,
         found = re.search(marker_pattern(marker.rpartition("\n")[2]), "\n" + line[:2000])
         shown |= {"marker": marker, "matched": len(found[0].lstrip("\n")) if found else 0}
         if text is not None and not is_rule(marker):
-            shown["choices"] = marker_choices(line, text, marker)
+            shown["choices"] = marker_choices(
+                line, text, marker, is_label=marker in listed(entry, "labels")
+            )
     return shown
 
 
@@ -230,7 +232,16 @@ def _marker_for(entry: dict[str, Any], line: str, lines: list[str], use: str, ch
         return likeliest_kept_start(line, text)
     own = _marker_on(entry, line)
     is_reusable = own and not re.search(r"\n|\{(line|text|title)\}", own)
-    return str(own) if is_reusable else likeliest_marker(line, text)
+    # What was proposed for the line's former use may not suit the new one.
+    if is_reusable and own != _proposed(line, text, _use(entry, line)):
+        return str(own)
+    return _proposed(line, text, use)
+
+
+def _proposed(line: str, text: str, use: str) -> str:
+    is_label = "labels" in _USES[use]
+    has_text = is_label and "one_line" not in _USES[use]
+    return likeliest_marker(line, text, is_label=is_label, has_text=has_text)
 
 
 def _lines(entry: dict[str, Any], data: bytes) -> list[str]:

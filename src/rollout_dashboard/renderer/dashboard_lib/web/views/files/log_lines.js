@@ -92,11 +92,11 @@ function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line,
   });
   const choice = (/** @type {typeof choices[number]} */ one) =>
     button(
-      [h("code.ellipsis", one.words), h("span.muted", plural(one.count, "line"))],
+      [h("code", shortened(one.words)), h("span.muted", plural(one.count, "line"))],
       () => mark({ marker: one.marker }),
       {
         ...{ class: "reading-choice", "aria-pressed": one.marker === marker },
-        "aria-label": `Lines like ${one.words}`,
+        ...{ "aria-label": `Lines like ${one.words}`, title: one.words },
       },
     );
   return [
@@ -113,6 +113,16 @@ function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line,
 }
 
 /**
+ * The markers of one line differ at their ends, so a long one loses its middle.
+ * @param {string} words
+ */
+function shortened(words) {
+  const letters = [...words];
+  if (letters.length <= 34) return words;
+  return `${letters.slice(0, 10).join("")}…${letters.slice(-22).join("")}`;
+}
+
+/**
  * Every mark, since its lines may be far from those that are shown.
  * @param {Log} log
  * @param {Ask} ask
@@ -123,7 +133,7 @@ function markerList({ markers, first: line }, ask) {
     h(
       "span.reading-marker",
       button(
-        h("code.ellipsis", { class: one.count ? "" : "muted" }, one.words),
+        h("code", { class: one.count ? "" : "muted" }, shortened(one.words)),
         () => ask({ line, show_marker: one.marker, scroll: true }),
         {
           "aria-label": `Show ${one.words}`,
