@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...core import fieldpath
@@ -21,6 +21,7 @@ VALUE_CHARACTERS = 400
 _LAST_NUMBER = re.compile(r"(?<=\D)\d{1,4}(?=\D*$)")
 
 Field = dict[str, Any]
+_Part = tuple[str, str, Any]  # a path, its last word and its value
 
 
 def clipped(value: Any, most: int) -> str:
@@ -54,6 +55,21 @@ def field_at(path: str, words: list[str], value: Any) -> Field:
     return shown | {"is_label": is_label, "is_text": isinstance(value, str)}
 
 
+def column_titles(table: Any) -> list[str]:
+    """The names of a table's cells, if it is `columns` and `data`, as W&B and pandas store one."""
+    columns, rows = (table.get(k) if isinstance(table, dict) else None for k in ("columns", "data"))
+    return _titles_for(rows[0], columns) if isinstance(rows, list) and rows else []
+
+
+def _titles_for(row: Any, columns: Any) -> list[str]:
+    fits = isinstance(row, list) and isinstance(columns, list) and len(row) == len(columns)
+    return list(map(str, columns)) if fits else []
+
+
+def _cells(row: list[Any], path: str, titles: list[str]) -> list[_Part]:
+    return [(f"{path}[{n}]", title, row[n]) for n, title in enumerate(titles)]
+
+
 class FieldLister:
     """Lists a record's fields. The items of a list or map are shown together or one by one.
 
@@ -72,19 +88,38 @@ class FieldLister:
         is_flat = isinstance(record.value, dict) and _is_all_text(record.value)  # a table's row
         is_used = (Wild.ITEMS,) in self._used
         together = None if is_flat and not is_used else self._is_together(record.value, "")
+        titles = _titles_for(record.value, (record.parent or {}).get("columns"))
+        if titles and not is_used:
+            together = None
         if together is not None or not isinstance(record.value, dict):
             yield field_at("$", ["the whole record"], record.value) | {"is_together": together}
-        yield from self._inside(record.value, "", [], is_together=together)
+        cells = _cells(record.value, "", titles) if together is None else None
+        yield from self._inside(record.value, "", [], is_together=together, parts=cells)
         yield from self._inside(record.parent or {}, "$parent", ["above the list"])
         for n, key in enumerate(record.keys):
             is_own = n == len(record.keys) - 1
             yield field_at(f"$keys[{n}]", ["its key in the list" if is_own else "outer key"], key)
 
     def _inside(
-        self, value: Any, path: str, words: list[str], *, is_together: bool | None = None
+        self,
+        value: Any,
+        path: str,
+        words: list[str],
+        *,
+        is_together: bool | None = None,
+        parts: Iterable[_Part] | None = None,
     ) -> Iterator[Field]:
-        parts = _parts(fieldpath.opened(value), path, is_together=bool(is_together))
+        value = fieldpath.opened(value)
+        titles = column_titles(value)
+        parts = parts or _parts(value, path, is_together=bool(is_together))
         for own, word, item in parts if len(words) < _DEEPEST else ():
+            if titles and item is value["data"]:
+                yield field_at(own, [*words, word], item)
+                cells = _cells(item[0], f"{own}[]", titles)
+                yield from self._inside(
+                    None, own, [*words, f"each of {len(item):,} rows"], parts=cells
+                )
+                continue
             opened = fieldpath.opened(item)
             is_numbered = own.endswith("[]") and fieldpath.NUMBER in own[len(path) :]
             together = None if is_numbered else self._is_together(opened, own)
@@ -111,7 +146,7 @@ class FieldLister:
         return not below and alike == len(value) > 3 and isinstance(_example(value), dict)
 
 
-def _parts(value: Any, path: str, *, is_together: bool) -> Iterator[tuple[str, str, Any]]:
+def _parts(value: Any, path: str, *, is_together: bool) -> Iterator[_Part]:
     """The path, the word and the value of each thing directly inside a value."""
 
     def under(name: str) -> str:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ...context.trackers.samples import PREFIX
 from ...core import fieldpath, limits
 from ...files.containers import Container, read_records, sniff
 from ...files.record import Record
 from ...formats.dialects import is_conversation
+from .record_fields import column_titles
 
+TABLE_ROWS = f"{PREFIX}table"  # reads `columns` and `data` as records with named fields
 _DEEPEST = 6
 _LARGEST_DOCUMENT = 32 * limits.MB  # that is read whole, to look for its lists
 
@@ -19,12 +23,13 @@ _LARGEST_DOCUMENT = 32 * limits.MB  # that is read whole, to look for its lists
 def record_lists(path: Path, reading: dict[str, Any]) -> list[dict[str, str]]:
     """Each with its `path`, and a `label`."""
     chosen = reading.get("records")
-    found: list[dict[str, str]] = []
     is_document = "text_log" not in reading and path.is_file() and sniff(path) is Container.DOCUMENT
-    if is_document and path.stat().st_size < _LARGEST_DOCUMENT:
-        first = next(iter(read_records(path)), None)
-        value = first.value if isinstance(first, Record) else None
-        found = list(itertools.islice(_lists_in(value, "", []), 30))
+    stat = path.stat() if is_document else None
+    found = list(_lists_of(path, stat.st_size, stat.st_mtime_ns)) if stat else []
+    if chosen and chosen.startswith(PREFIX) and not found:
+        is_table = chosen == TABLE_ROWS
+        label = "Each row of the table" if is_table else f"Each of {chosen.removeprefix(PREFIX)}"
+        return [{"path": chosen, "label": label}]
     if chosen and all(item["path"] != chosen for item in found):
         steps = fieldpath.parse(chosen)[:-1]
         words = ["each entry" if isinstance(step, fieldpath.Wild) else str(step) for step in steps]
@@ -32,6 +37,15 @@ def record_lists(path: Path, reading: dict[str, Any]) -> list[dict[str, str]]:
             0, {"path": chosen, "label": f"Each item of {' > '.join(words) or 'the file'}"}
         )
     return found
+
+
+@lru_cache(maxsize=16)  # every preview asks again; a changed file is a new entry
+def _lists_of(path: Path, size: int, modified: int) -> tuple[dict[str, str], ...]:
+    first = next(iter(read_records(path)), None) if size < _LARGEST_DOCUMENT else None
+    value = first.value if isinstance(first, Record) else None
+    if column_titles(value):
+        return ({"path": TABLE_ROWS, "label": "Each row of the table"},)
+    return tuple(itertools.islice(_lists_in(value, "", []), 30))
 
 
 def _lists_in(value: Any, path: str, words: list[str]) -> Iterator[dict[str, str]]:
