@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from files.panel_steps import choose, exchanges, press, save, saved, tick
-from support import dash, eventually, export, write_json, write_jsonl, write_manifest
+from support import eventually, export, write_json, write_jsonl, write_manifest
 
 TEXT = "Model's text"
 
@@ -167,21 +167,6 @@ def test_a_source_is_joined_in_order_where_its_texts_match_only_in_part(run, pag
     choose(page, "Use other file › p as", "Prompt")
     save(page)
     assert all([f"p{n}", f"r{n}"] in exchanges(run) for n in range(10))
-
-
-def test_a_copy_opens_with_the_reading_of_its_dropped_original(run, page, serve):
-    rows = [
-        {"prompt": f"Spell {n}?", "response": f"It is spelled {n}, I think."} for n in range(12)
-    ]
-    write_jsonl(run / "results.jsonl", rows)
-    write_json(run / "results.json", rows)
-    dash("detect", run)
-    server = serve(run)
-    server.post("reading", {"source": saved(run)[0]["name"], "action": "remove"})
-    page.goto(server.url + "#view=files&file=results.json")
-    expect(page.get_by_role("button", name="Read it like results.jsonl")).to_be_visible()
-    save(page)
-    assert sorted(exchanges(run)) == sorted([*row.values()] for row in rows)
 
 
 def test_like_sources_follow_by_their_own_names_and_can_be_unticked(run, page, panel):

@@ -13,6 +13,7 @@ from ...runs.run import Run
 from ..guards import Refusal
 from .joined_files import check_joins
 from .like_targets import chosen_among, like_targets
+from .originals import chosen_originals
 from .preview import preview, saved_reading
 from .sampling import source_of
 from .saving import remove, save
@@ -42,8 +43,11 @@ def correct(run: Run, request: Any) -> dict[str, Any]:
             others = [like.target for like in likes]
             if request["action"] == "remove":
                 return remove(run, [target, *(one for one in others if one.place is not None)])
+            stopped = chosen_originals(target, request)
+            others = [one for one in others if all(one != own.source for own in stopped)]
             fitting = corrected_alike(target, reading, others)
-            return save(run, [(target, reading), *fitting]) | {"unfit": len(others) - len(fitting)}
+            saved = save(run, [(target, reading), *fitting], stopped)
+            return saved | {"unfit": len(others) - len(fitting)}
         return preview(run, target, reading, request)
     except ManifestError as error:
         raise Refusal(400, str(error)) from None

@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...context.trackers.samples import PREFIX, tracker_records
 from ...core import limits
 from ...files.containers import Container, read_records, sniff
 from ...files.record import Record
@@ -18,6 +19,7 @@ from ...formats.fields import paths_of
 from ...runs.members import Member
 from ...runs.question import NotFound
 from ...runs.run import Run
+from .originals import original_named_in
 from .targets import (
     NO_LONGER_READ,
     Target,
@@ -28,7 +30,7 @@ from .targets import (
     unread_target,
 )
 
-_IS_ACCOUNTED_FOR = re.compile("repeats the|equal to|has the same|holds the|more about|settings")
+_IS_ACCOUNTED_FOR = re.compile("repeats the|holds the|settings")
 _LARGEST_DOCUMENT = 8 * limits.MB  # that is read whole, to compare its fields
 
 
@@ -109,7 +111,9 @@ def _names_in(target: Target, records: str | None) -> frozenset[str]:
 def _first_names(path: Path, records: str | None, size: int) -> frozenset[str]:
     if size > _LARGEST_DOCUMENT and not records and sniff(path) is Container.DOCUMENT:
         return frozenset()
-    first = next(iter(read_records(path, records)), None)
+    is_logged = records and records.startswith(PREFIX)
+    items = tracker_records(path, str(records)) if is_logged else read_records(path, records)
+    first = next(iter(items), None)
     if not isinstance(first, Record):
         return frozenset()
     return frozenset(first.value if isinstance(first.value, dict) else [type(first.value).__name__])
@@ -124,7 +128,8 @@ def _unread_beside(
     taken = files_read(member) | set(target.files if is_own else ())
     for path in sorted(listed, key=lambda path: not glob.has_magic(path)):
         reason = str(listed[path].get("reason"))
-        is_covered = _IS_ACCOUNTED_FOR.match(reason) and not reason.endswith(NO_LONGER_READ)
+        is_accounted_for = _IS_ACCOUNTED_FOR.match(reason) or original_named_in(reason)
+        is_covered = is_accounted_for and not reason.endswith(NO_LONGER_READ)
         is_same_type = posixpath.splitext(path)[1] == posixpath.splitext(name)[1]
         if is_covered or not is_same_type:
             continue

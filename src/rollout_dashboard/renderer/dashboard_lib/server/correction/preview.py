@@ -12,8 +12,9 @@ from .field_rows import field_rows
 from .joined_files import joinable, joins_in, ways_to_match, with_join
 from .like_targets import chosen_among, like_targets
 from .log_lines import lines_shown
+from .originals import chosen_originals, originals_of
 from .outcome import first_with_a_reply, other_rollouts, outcome
-from .record_lists import record_lists
+from .record_lists import TABLE_ROWS, record_lists
 from .resplitting import resplit, showing_unlabelled_text
 from .sampling import MOST_RECORDS, Sample, log_head, source_of
 from .saving import is_hand_edited, obstacle
@@ -29,12 +30,7 @@ def preview(
     """All that the panel draws. `request` may choose a record, and mark a line of a log."""
     path, alternatives = target.member.root / target.file, _alternatives(target)
     if request.get("reading") is None and target.listed_as:
-        # A log that opens with a printed dict only looks like JSON.
-        is_log = sniff(path) is Container.OTHER or (
-            _is_text(target) and not Sample(target, {}).records
-        )
-        unsplit: dict[str, Any] = {"text_log": {}} if is_log else {}
-        reading = alternatives[0]["reading"] if alternatives else unsplit
+        reading = next(one["reading"] for one in alternatives if one["is_trusted"])
     log = log_head(target) if "text_log" in reading else b""
     target, reading = resplit(target, reading, log, request)
     reading = with_format(reading_of(reading))
@@ -66,7 +62,9 @@ def preview(
         "joinable": list(joinable(run, target)),
         "joins": [ways_to_match(target, join, records) for join in joins_in(reading)],
         "unmatched": sum(sample.fields.joined(one) is None for one in records),
-        "alternatives": alternatives,
+        "alternatives": alternatives if len(alternatives) > bool(target.listed_as) else [],
+        "originals": [{"id": one.id, "name": one.name} for one in originals_of(target)],
+        "stop": [one.id for one in chosen_originals(target, request)],
         "doubts": target.entry.get("doubts") or [],
         "is_hand_edited": is_hand_edited(target.member),
         "entry": {k: v for k, v in target.entry_with(reading).items() if k != "alternatives"},
@@ -108,15 +106,36 @@ def _with_unlabelled_text(target: Target, reading: dict[str, Any], record: Recor
 
 
 def _alternatives(target: Target) -> list[dict[str, Any]]:
-    """The detector's, and for an unread file its neighbours'. One without a split keeps this."""
+    """The detector's, and for an unread file its neighbours' and a blank one."""
     kept = {key: target.entry[key] for key in ["text_log"] if key in target.entry}
+    others = list(target.alternatives)
+    if target.listed_as:
+        others += [*readings_that_fit(target), {"label": "Start afresh", **_blank_reading(target)}]
     return [
-        {"label": str(other.get("label")), "reading": with_format(kept | reading_of(other))}
-        for other in [
-            *target.alternatives,
-            *(readings_that_fit(target) if target.listed_as else ()),
-        ]
+        {
+            "label": str(other.get("label")),
+            "reading": with_format(kept | reading_of(other)),  # one without a split keeps this
+            "is_trusted": other.get("is_trusted") is not False,
+        }
+        for other in others
     ]
+
+
+def _blank_reading(target: Target) -> dict[str, Any]:
+    """With no roles yet: a log's lines, a table's rows, or else the file's own records."""
+    path = target.member.root / target.file
+    if sniff(path) is Container.OTHER or (_is_text(target) and _only_looks_structured(target)):
+        return {"text_log": {}}
+    rows = {"records": TABLE_ROWS}
+    is_table = any(item["path"] == TABLE_ROWS for item in record_lists(path, {}))
+    return rows if is_table and Sample(target, rows).records else {}
+
+
+def _only_looks_structured(target: Target) -> bool:
+    """As a log that opens with a printed dict, or with a reply in JSON."""
+    sample = Sample(target, {})
+    is_document = sniff(target.member.root / target.file) is Container.DOCUMENT
+    return not sample.records or (is_document and len(sample.items) > len(sample.records) == 1)
 
 
 def _number(value: Any) -> int:

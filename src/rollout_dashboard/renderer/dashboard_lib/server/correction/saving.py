@@ -19,8 +19,9 @@ from ...runs.manifest_file import CHECKSUM, CORRECTED, checksum, is_edited, is_m
 from ...runs.members import Member
 from ...runs.run import Run
 from ..guards import Refusal
+from .originals import Original, original_named_in
 from .other_texts import other_entries
-from .targets import NO_LONGER_READ, Target, reading_of, texts_read
+from .targets import NO_LONGER_READ, REPLACED_BY, Target, reading_of, texts_read, without_files
 
 _LOCK = threading.Lock()
 _LEFT_OUT = "left out in the page"
@@ -56,9 +57,21 @@ class _Change(NamedTuple):
     unread: list[dict[str, Any]]  # what is added under `ignored`
 
 
-def save(run: Run, corrections: list[tuple[Target, dict[str, Any]]]) -> dict[str, Any]:
+def save(
+    run: Run, corrections: list[tuple[Target, dict[str, Any]]], stopped: list[Original]
+) -> dict[str, Any]:
     """Each target with its reading. Raises Refusal, or ManifestError for an invalid source."""
-    return _replace(run, [change for pair in corrections for change in _saved(*pair)])
+    changes = [change for pair in corrections for change in _saved(*pair)]
+    return _replace(run, changes + [_without(original, stopped) for original in stopped])
+
+
+def _without(original: Original, stopped: list[Original]) -> _Change:
+    """A source keeps those of its files that the copy does not repeat."""
+    source = original.source
+    if original.files == source.files:
+        return _Change(source, [], _offers(source, [one.source for one in stopped]))
+    unread = [{"path": file, "reason": _LEFT_OUT} for file in original.files[:_MOST_LISTED]]
+    return _Change(source, [without_files(source.entry, original.files, source.files)], unread)
 
 
 def _saved(target: Target, reading: dict[str, Any]) -> list[_Change]:
@@ -134,8 +147,9 @@ def _changed_manifest(run: Run, changes: list[_Change]) -> tuple[dict[str, Any],
         raise Refusal(409, reason)
     data = {k: v for k, v in member.manifest.data.items() if k not in (CHECKSUM, CORRECTED)}
     sources, place = _with_changes(data["rollout_sources"], changes)
-    unread = [item for change in changes for item in change.unread]
-    ignored = _with_current_reasons(_still_unread(run, changes) + unread)
+    unread = {item["path"]: item for change in changes for item in change.unread}
+    ignored = _with_replacements([*_still_unread(run, changes), *unread.values()], changes)
+    ignored = _with_current_reasons(ignored)
     data |= {"rollout_sources": sources, "ignored": ignored}
     if _manifest_path(member).parent == member.root / own_files.FALLBACK_DIRECTORY:
         data["root"] = ".."
@@ -183,10 +197,26 @@ def _still_unread(run: Run, changes: list[_Change]) -> list[Any]:
     return [i for i in ignored if not isinstance(i, dict) or i.get("path") not in read]
 
 
+def _with_replacements(ignored: list[Any], changes: list[_Change]) -> list[Any]:
+    """A stopped original names the copy that is now read, so that putting it back warns too."""
+    copies = {original_named_in(own.reason): own.listed_as for own, _, _ in changes if own.reason}
+
+    def current(item: Any) -> Any:
+        is_stopped = isinstance(item, dict) and _is_left_out(item)
+        copy = copies.get(str(item.get("path"))) if is_stopped else None
+        return item | {"reason": f"{REPLACED_BY} {copy}"} if copy else item
+
+    return [current(item) for item in ignored]
+
+
+def _is_left_out(item: dict[str, Any]) -> bool:
+    return str(item.get("reason")).startswith((_LEFT_OUT, REPLACED_BY))
+
+
 def _with_current_reasons(ignored: list[Any]) -> list[Any]:
     """A file that was skipped for another must not seem covered once that one is left out."""
     listed = [item for item in ignored if isinstance(item, dict)]
-    left_out = tuple(f" {item.get('path')}" for item in listed if item.get("reason") == _LEFT_OUT)
+    left_out = tuple(f" {item.get('path')}" for item in listed if _is_left_out(item))
 
     def current(item: Any) -> Any:
         if not isinstance(item, dict) or not isinstance(item.get("reason"), str):

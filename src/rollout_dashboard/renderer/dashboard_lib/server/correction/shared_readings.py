@@ -14,6 +14,7 @@ from ...formats.table import format_of, read_unit, units_of
 from ...manifest import parse_source
 from .joined_files import joins_in
 from .like_targets import is_laid_out_alike
+from .originals import original_named_in, originals_of
 from .other_texts import counterpart
 from .resplitting import after_new_text
 from .sampling import Sample
@@ -32,23 +33,37 @@ _ITEMS_TRIED, _READINGS_TRIED, _READINGS_OFFERED = 200, 12, 3
 
 
 def readings_that_fit(target: Target) -> list[dict[str, Any]]:
-    """For an unread file, how the run's like files are read. First is the one that it repeats."""
-    read = [*_dropped(target), *source_targets(target.member)]
+    """For an unread file, how the run's like files are read. First is the one that it repeats.
+
+    `is_trusted` is false for a reading that is in doubt, or whose source the user stopped.
+    """
+    originals = [original.source.place for original in originals_of(target)]
+    read = sorted(
+        source_targets(target.member),
+        key=lambda other: (other.place not in originals, bool(other.entry.get("doubts"))),
+    )
     different: dict[str, Target] = {}
-    for other in sorted(read, key=lambda other: other.file not in target.reason):
+    for other in [*read[: len(originals)], *_dropped(target), *read[len(originals) :]]:
         is_log = "text_log" in other.entry
         if text_of(other.entry) and (not is_log or is_laid_out_alike(target, other, other.entry)):
             different.setdefault(repr(reading_of(other.entry)), other)
-    offers = (_offer(target, other) for other in islice(different.values(), _READINGS_TRIED))
-    return list(islice(filter(None, offers), _READINGS_OFFERED))
+    offers = (
+        offer | {"is_trusted": other.place in originals or _is_sure(other)}
+        for other in islice(different.values(), _READINGS_TRIED)
+        if (offer := _offer(target, other))
+    )
+    return list(islice(offers, _READINGS_OFFERED))
+
+
+def _is_sure(other: Target) -> bool:
+    return other.place is not None and not other.entry.get("doubts")
 
 
 def _dropped(target: Target) -> Iterator[Target]:
     """The source that a file was skipped for, if that is no longer read."""
+    named = original_named_in(target.reason) if target.reason.endswith(NO_LONGER_READ) else None
     for item in target.member.manifest.data.get("ignored") or []:
-        if isinstance(item, dict) and target.reason.endswith(
-            f" {item.get('path')}{NO_LONGER_READ}"
-        ):
+        if named and isinstance(item, dict) and item.get("path") == named:
             for reading in Target(target.member, item, "").alternatives[:1]:
                 yield Target(target.member, reading, str(item["path"]))
 
@@ -64,6 +79,7 @@ def _offer(target: Target, other: Target) -> dict[str, Any] | None:
     fields = {role: spec for role, spec in reading["fields"].items() if sample.has(spec)}
     where = {path: test for path, test in other.entry.get("where", {}).items() if sample.has(path)}
     label = f"Read it like {other.entry.get('name') or other.file}"
+    label += ", which you stopped" if other.place is None else ""
     return reading | {"label": label, "fields": fields, "where": where}
 
 

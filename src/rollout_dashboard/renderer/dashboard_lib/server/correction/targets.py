@@ -29,6 +29,7 @@ GENERAL_FORMATS = (
     "preference_pair",
 )
 NO_LONGER_READ = ", which is no longer read"  # ends a reason that names a dropped source
+REPLACED_BY = "replaced in the page by"  # opens the reason of a source whose copy is read instead
 _MOST_FILES, _MOST_TEXTS = 200, 200
 _LOGS = (".log", ".out", ".err", ".txt")
 _TABLES = (".json", ".jsonl", ".csv", ".tsv")
@@ -109,12 +110,18 @@ class Target:
             entry |= _one_file(self.file)
             entry |= {"name": self.file} if self.place is None else {}
         elif self.scope == "others":
-            earlier = entry.get("exclude") or []
-            earlier = earlier if isinstance(earlier, list) else [earlier]
-            entry["exclude"] = [*earlier, glob.escape(self.file)]
-            if entry.get("file") == self.file:
-                entry["file"] = next(file for file in self.files if file != self.file)
+            entry = without_files(entry, [self.file], self.files)
         return entry | reading
+
+
+def without_files(entry: dict[str, Any], dropped: list[str], files: list[str]) -> dict[str, Any]:
+    """A source's entry, less some of its `files`."""
+    earlier = entry.get("exclude") or []
+    earlier = earlier if isinstance(earlier, list) else [earlier]
+    entry = entry | {"exclude": [*earlier, *map(glob.escape, dropped)]}
+    if entry.get("file") in dropped:
+        entry["file"] = next(file for file in files if file not in dropped)
+    return entry
 
 
 def _one_file(path: str) -> dict[str, str]:

@@ -18,6 +18,7 @@ import { go } from "../../state.js";
 import { isSame } from "./controls.js";
 import { switches } from "./filters.js";
 import { UNSPLIT, logRows } from "./log_lines.js";
+import { originalsNotice } from "./originals.js";
 import { outcome, tally } from "./outcome.js";
 import { fieldRows } from "./record.js";
 import { rolesOf, textOf } from "./roles.js";
@@ -100,6 +101,7 @@ export function mountPanel(root, target, signal) {
       const { source, backup, unfit } = await post("reading", request);
       const remarks = [
         action === "remove" && "“Read it anyway” puts it back",
+        preview.stop.length > 0 && "The original is no longer read",
         unfit > 0 && `It does not fit ${count(unfit)} of the others, which stay as they were`,
         backup && `Your version is kept as ${backup}`,
       ];
@@ -139,8 +141,9 @@ export function mountPanel(root, target, signal) {
             disabled: !canSave || !(isChanged || isDoubted),
           }),
     );
-    fill(
+    refill(
       alerts,
+      originalsNotice(preview, ask),
       isDoubted &&
         !isChanged &&
         notice("warn", h("b", "Unsure. "), preview.doubts.map(valueText).join(" ")),
@@ -176,7 +179,11 @@ export function mountPanel(root, target, signal) {
     finder.hidden = !isLong;
     const view = { sought: isLong ? finder.value : "", leading };
     const scrolled = left.scrollTop;
+    const focused = left.querySelector("select:focus")?.ariaLabel;
     refill(left, isLog ? logRows(log, reading, ask) : fieldRows(preview, view, ask));
+    // A mark adds controls above its line, so a menu is found again by its name and not its place.
+    const again = [...left.querySelectorAll("select")].find((menu) => menu.ariaLabel === focused);
+    again?.focus({ preventScroll: true });
     left.scrollTop = scrolled;
   }
 
@@ -191,10 +198,10 @@ export function mountPanel(root, target, signal) {
  * @param {Preview} preview
  */
 function choicesIn(preview) {
-  const { reading, file, scope, also, together } = preview;
+  const { reading, file, scope, also, stop, together } = preview;
   const { other_texts: texts, other_fields: fields, is_second: isSecond } = preview;
   const others = { other_texts: texts, other_fields: fields, is_second: isSecond };
-  return { reading, sample: file, scope, also, together, ...others };
+  return { reading, sample: file, scope, also, stop, together, ...others };
 }
 
 /** @param {Ask} ask */

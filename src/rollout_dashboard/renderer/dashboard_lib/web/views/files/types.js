@@ -79,6 +79,8 @@
  * @property {boolean} is_second it is saved beside the source, and not in its place
  * @property {{id: string, name: string, group: string}[]} like what the correction could serve too
  * @property {string[]} also the ids of those that saving or stopping applies to
+ * @property {{id: string, name: string}[]} originals the sources that this unread file repeats
+ * @property {string[]} stop the ids of those that saving stops
  * @property {string[]} other_texts fields that become a source each
  * @property {Record<string, Record<string, string>>} other_fields the roles chosen for each
  * @property {{source: string, fields: Record<string, unknown>, rollout: Made | null}[]} other_rollouts
