@@ -38,3 +38,11 @@ def tick(page, name):
 
 def saved(run):
     return json.loads((run / "run.json").read_text())["rollout_sources"]
+
+
+def choose_rare(page, line, use):
+    """Give a line a use that is not in its short menu."""
+    menu = page.get_by_label(f"Line {line}", exact=True).element_handle()
+    menu.select_option(label="More uses…")
+    page.get_by_role("group", name=f"More uses of line {line}").get_by_text(use, exact=True).click()
+    page.wait_for_function("menu => !menu.isConnected", arg=menu)

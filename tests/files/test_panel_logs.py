@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from files.panel_steps import choose, exchanges, press, save, saved, tick
+from files.panel_steps import choose, choose_rare, exchanges, press, save, saved, tick
 from support import export, write, write_manifest
 
 TEXT = "Model's text"
@@ -54,7 +54,7 @@ def test_an_unlabelled_text_above_a_label_is_the_prompt(run, page, panel):
 
 def test_questions_start_the_samples_and_are_their_prompts(run, page, panel):
     panel("Is ice cold?\nYes.\nVery.\n1\nWhy?\n2. It froze.\nDo owls fly?\nThey do.\n2\n")
-    choose(page, "Line 1", "Is a sample's first line")
+    choose_rare(page, 1, "Is a sample's first line")
     choose(page, "Line 4", "Ends the text above")
     press(page, "Fields")
     choose(page, "Use text as", "Prompt, then model's text")
@@ -69,7 +69,7 @@ def test_questions_start_the_samples_and_are_their_prompts(run, page, panel):
 def test_each_sibling_has_its_headings_verdict_and_the_text_under_its_values(run, page, panel):
     panel("## Task\nAdd.\n### ✅ Try 1\nTook: 2\na + b\n### ❌ Try 2\nTook: 3\na - b\n")
     choose(page, "Line 1", "Labels a text")
-    choose(page, "Line 3", "Labels each sibling's value")
+    choose_rare(page, 3, "Labels each sibling's value")
     choose(page, "Line 4", "Labels each sibling's value")
     press(page, "Fields")
     for name, role in {"Task": "Prompt", "text": TEXT, "verdict": "Score"}.items():
@@ -82,7 +82,7 @@ def test_each_sibling_has_its_headings_verdict_and_the_text_under_its_values(run
 def test_a_quoted_text_is_unquoted_and_takes_the_step_below_it(run, page, panel):
     panel("".join(f"text='w{n}\\nmore'\nStep {n}\nStep 9: not one\n" for n in (3, 4)))
     choose(page, "Line 1", "Starts a sample, and a text")
-    choose(page, "Line 2", "Gives the step of those above")
+    choose_rare(page, 2, "Gives the step of those above")
     save(page)
     made = [(r["messages"][0]["content"], r["step"]) for r in export(run)]
     assert made == [("w3\nmore", 3), ("w4\nmore", 4)]
@@ -215,3 +215,20 @@ def test_a_label_is_lengthened_though_it_fits_the_same_lines(run, page, panel):
     press(page, "Lines like Out: Reply:")
     save(page)
     assert exchanges(run) == [["w1"], ["w2"]]
+
+
+def test_a_lines_menu_is_short_and_the_rare_uses_come_second(page, panel):
+    panel("== 1\nAnn: ab\nBo: cd\n", {"start": ["== 1"]})
+    menu, more = page.get_by_label("Line 2", exact=True), page.get_by_label("More uses of line 2")
+    expect(menu.locator("option")).to_have_count(8)
+    menu.select_option(label="More uses…")
+    expect(more.get_by_role("button").first).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(more).to_have_count(0)
+    expect(menu).to_be_focused()
+    expect(menu).to_have_value("")
+    choose_rare(page, 2, "Begins a user's turn")
+    expect(menu).to_have_value("user")
+    expect(menu).to_be_focused()
+    choose(page, "Line 3", "Begins a model's turn")
+    expect(page.locator('.reading-message[data-role="assistant"]')).to_contain_text("cd")

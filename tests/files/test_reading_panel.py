@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from files import printed_logs as logs
-from files.panel_steps import choose, exchanges, save, saved
+from files.panel_steps import choose, choose_rare, exchanges, save, saved
 from support import Server, dash, eventually, export, write, write_json, write_jsonl, write_manifest
 
 SOURCE = {
@@ -355,10 +355,9 @@ def test_a_logs_lines_are_marked_as_the_turns_of_one_episode(run, page, serve):
     )
     page.goto(serve(run).url + "#view=files&source=x")
     page.get_by_role("button", name="Log lines").click()
-    uses = {1: "Starts a sample", 2: "Begins a tool's result", 3: "Begins a model's turn"}
-    for line, use in uses.items():
-        page.get_by_label(f"Line {line}", exact=True).select_option(label=use)
-        expect(page.get_by_label(f"Line {line + 5}", exact=True)).not_to_have_value("")
+    choose(page, "Line 1", "Starts a sample")
+    choose_rare(page, 2, "Begins a tool's result")
+    choose(page, "Line 3", "Begins a model's turn")
     with page.expect_response(lambda response: '"save"' in (response.request.post_data or "")):
         page.get_by_role("button", name="Save to run.json").click()
     made = [[(m["role"], m["content"]) for m in r["messages"]] for r in export(run)]

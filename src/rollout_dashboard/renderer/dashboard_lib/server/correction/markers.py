@@ -35,6 +35,7 @@ _SETTING = re.compile(r"\s*\w{1,40}=(?!=)")
 _END_OF_A_PART = re.compile(r"[:=\]>](?![=>\d])|\S(?=\s|$)")
 _END_OF_A_LABEL = re.compile(r"(?<=[^\W\d])[:=\uff1a](?![=>/])")
 _WORD = re.compile(r"[^\W\d]\w*")
+_NUMBER_FIRST = re.compile(r"\s*[-+]?\d")
 _NUMBER_ALONE = re.compile(r"\s*[-+]?[\d.]+\W{0,2}")
 _MOST_PARTS, _MOST_WORDS, _LONGEST = 7, 4, 120
 
@@ -113,7 +114,9 @@ def marker_choices(line: str, text: str, current: str, *, is_label: bool) -> lis
         by_count.setdefault(count_of(marker, text), marker)
     counts = {marker: count for count, marker in by_count.items()}
     if is_label:  # where it ends also says where its text begins
-        counts |= {label: n for label in labels if (n := count_of(label, text)) > 1}
+        texts = [label for label in labels[1:] if not _NUMBER_FIRST.match(line, len(label))]
+        usual = [*labels[:1], *texts, likeliest_marker(line, text, is_label=True, has_text=True)]
+        counts |= {label: n for label in usual if (n := count_of(label, text)) > 1}
     return [
         {"marker": marker, "words": in_words(marker), "count": counts[marker]}
         for marker in sorted(counts, key=lambda marker: (-counts[marker], len(marker)))

@@ -3,49 +3,13 @@
 import { h } from "../../dom.js";
 import { count, plural } from "../../format.js";
 import { button } from "../../parts.js";
-import { checkbox, groupedSelect } from "./controls.js";
+import { checkbox } from "./controls.js";
+import { useMenu } from "./line_uses.js";
 
 /** @import { Ask, Line, Log, Reading } from "./types.js" */
 
 /** A log with no marks: all of it is the model's text. */
 export const UNSPLIT = { text_log: {}, fields: { content_completion: "text" } };
-/** @type {[string, string[][]][]} */
-const LINE_USES = [
-  [
-    "Between samples",
-    [
-      ["start", "Starts a sample"],
-      ["start label", "Starts a sample, and a text"],
-      ["start kept", "Is a sample's first line"],
-      ["end", "Ends the text above"],
-      ["step", "Gives the step"],
-      ["step below", "Gives the step of those above"],
-    ],
-  ],
-  [
-    "Once in a sample",
-    [
-      ["label", "Labels a text"],
-      ["value", "Labels a one-line value"],
-    ],
-  ],
-  [
-    "For each reply to one prompt",
-    [
-      ["sibling", "Labels each sibling's text"],
-      ["sibling value", "Labels each sibling's value"],
-    ],
-  ],
-  [
-    "In a conversation",
-    [
-      ["start user", "Starts a sample, as a user's turn"],
-      ["user", "Begins a user's turn"],
-      ["assistant", "Begins a model's turn"],
-      ["tool", "Begins a tool's result"],
-    ],
-  ],
-];
 
 /**
  * @param {Log} log
@@ -75,16 +39,17 @@ export function logRows(log, reading, ask) {
     ),
     h("div.toolbar.reading-switches", inlineLabel(first, ask), topSwitch(reading, first, ask)),
     markerList(log, ask),
-    lines.map((line) => lineRow(line, first, ask)),
+    lines.map((line) => lineRow(line, first, reading, ask)),
   ];
 }
 
 /**
  * @param {Line} shown
  * @param {number} line the first that is shown
+ * @param {Reading} reading
  * @param {Ask} ask
  */
-function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line, ask) {
+function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line, reading, ask) {
   const mark = (/** @type {object} */ how) => ask({ line, mark: { line: number, use, ...how } });
   const opening = button(text.slice(0, matched), () => ask({ line, focus: number }), {
     class: "reading-matched",
@@ -105,7 +70,7 @@ function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line,
       { class: use && "assigned" },
       h("span.muted.num", number),
       h("code", matched > 0 && opening, text.slice(matched)),
-      groupedSelect(`Line ${number}`, LINE_USES, use, (chosen) => mark({ use: chosen })),
+      useMenu(number, use, reading, (chosen) => mark({ use: chosen })),
     ),
     choices.length > 1 &&
       h("div.toolbar.reading-choices", h("span.muted", "For all lines like"), choices.map(choice)),
@@ -118,8 +83,9 @@ function lineRow({ number, text, use, marker, matched = 0, choices = [] }, line,
  */
 function shortened(words) {
   const letters = [...words];
-  if (letters.length <= 34) return words;
-  return `${letters.slice(0, 10).join("")}…${letters.slice(-22).join("")}`;
+  if (letters.length <= 38) return words;
+  const [head, tail] = [letters.slice(0, 12).join(""), letters.slice(-24).join("")];
+  return `${head.replace(/ \S*$/, "")} … ${tail.replace(/^\S* +/, "")}`;
 }
 
 /**
