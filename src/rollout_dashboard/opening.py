@@ -115,7 +115,7 @@ class _OneRun:
     """`among` is the number of runs that share the time allowed for detecting again."""
 
     def __init__(self, location: Path, depth: int, among: int) -> None:
-        self._location, self._depth = location, depth
+        self._location, self._depth, self._among = location, depth, among
         self._root = _folder_of(location)
         self._stamps: object = None
         self._home: Path | None = None
@@ -153,7 +153,8 @@ class _OneRun:
                 now, paths = time.time_ns(), itertools.islice(self._directories(), _MOST_WATCHED)
                 times = {path: modified_ns(self._location / path) for path in paths}
                 self._watch = Watch(self._location, ModifiedTimes(times), now)
-                found = parse_manifest(detect(self._location, self._depth).manifest)
+                detection = detect(self._location, self._depth, among=self._among)
+                found = parse_manifest(detection.manifest)
             if self._detected is None or _essence(found) != _essence(self._detected):
                 self._detected = found
         return self._detected

@@ -70,7 +70,7 @@ def has_other_data(root: Path, folders: list[str], depth: int) -> bool:
 
 def are_runs(root: Path, runs: list[RunManifest], depth: int) -> bool:
     """Whether to open these apart, now that each has been looked into."""
-    from .detect.detector import detect
+    from .detect.detector import detect_unaudited
 
     if not stand_alone(root, runs):
         return False
@@ -79,7 +79,7 @@ def are_runs(root: Path, runs: list[RunManifest], depth: int) -> bool:
     if not may_be_episodes and not has_other_data(root, folders, depth):
         return True
     inside = tuple(f"{folder}/" for folder in folders)
-    whole = parse_manifest(detect(root, depth).manifest)
+    whole = parse_manifest(detect_unaudited(root, depth).manifest)
     if may_be_episodes and _count_rollouts(whole) <= len(folders):
         return False  # the other files of each folder are parts of its conversation
     return all(_is_inside(path, inside) for path in _paths_read(whole))
@@ -114,7 +114,8 @@ def detect_runs(path: Path, depth: int) -> Detection:
     """Like `detect`, but each run in a folder of runs is detected as if it were alone."""
     from .detect.detector import Detection, detect
 
-    found = {folder: detect(path / folder, depth) for folder in candidate_runs(path, depth)}
+    folders = candidate_runs(path, depth)
+    found = {folder: detect(path / folder, depth, among=len(folders)) for folder in folders}
     runs = [
         RunManifest(folder, _edited_manifest(path / folder) or parse_manifest(one.manifest))
         for folder, one in found.items()
@@ -129,6 +130,7 @@ def detect_runs(path: Path, depth: int) -> Detection:
         whole.signals |= {next(names): one.signals.get(s.name, []) for s in run.manifest.sources}
         whole.frameworks += [name for name in one.frameworks if name not in whole.frameworks]
         whole.findings += one.findings
+        whole.verdicts += one.verdicts
     kept = frozenset(run.folder for run in runs)
     outside = {entry.path for entry in _entries_outside(Tree(path), ".", kept)}
     reason = "outside the runs, and holds no rollouts"

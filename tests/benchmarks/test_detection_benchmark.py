@@ -132,3 +132,32 @@ def test_batches_hold_fingerprints_and_one_case_a_repository():
         for probe in case.expected.get("probes", ()):
             for passage in probe["find"], *probe.get("also", ()), *probe.get("never", ()):
                 assert re.fullmatch(r"\d+:\d+:[0-9a-f]{12}", passage), json.dumps(probe)
+
+
+def test_the_fit_finds_the_odds_that_the_examples_have():
+    from benchmarks.detection.logistic import Example, chance, fit
+
+    examples = [Example({"marked": 1}, n % 5 > 0) for n in range(200)]
+    examples += [Example({}, n % 4 == 0) for n in range(200)]
+    weights = fit(examples, penalty=0.01, epochs=60)
+    assert chance(weights["intercept"]) == pytest.approx(0.25, abs=0.02)
+    assert chance(weights["intercept"] + weights["marked"]) == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("passage", "opening"),
+    [("eight, so 3 of them", "opens with each"), ("reference says 24", "opens with the")],
+)
+def test_a_probe_labels_the_column_even_where_the_detector_chose_another(
+    tmp_path, case, passage, opening
+):
+    from benchmarks.detection.cases import Case, lay_out
+    from benchmarks.detection.fingerprints import fingerprint
+    from benchmarks.detection.labelled_columns import labelled_files
+
+    probes = [{"find": fingerprint(passage), "role": "assistant"}]
+    labelled = Case(**case | {"expected": {"probes": probes}})
+    lay_out(labelled, tmp_path, tmp_path / "run")
+    [columns] = labelled_files(labelled, tmp_path / "run")
+    assert [opening in column.features for column in columns if column.is_positive] == [True]
+    assert len(columns) == 3

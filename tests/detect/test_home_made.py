@@ -4,7 +4,7 @@ import pytest
 
 from detect.home_made_runs import CHAT, EVAL, GROUPS, MIDDLES, RUNS, TRAIN, column, printed
 from detect.runs import asked, read, rollouts, said, write_files
-from rollout_dashboard.detect.detector import detect
+from rollout_dashboard.detect.detector import detect, detect_unaudited
 from support import export, write_manifest
 
 DOUBTED = {
@@ -54,7 +54,7 @@ def doubts(manifest):
 @pytest.mark.parametrize("name", RUNS)
 def test_rollouts_are_read_exactly(run, name):
     files, expected = RUNS[name]
-    manifest = detect(write_files(run, files)).manifest
+    manifest = detect_unaudited(write_files(run, files), 3).manifest
     found = [
         ((asked(r) or "").strip() or None, said(r).strip(), r.score, r.step)
         for own in read(run, manifest).values()

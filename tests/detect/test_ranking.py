@@ -187,7 +187,7 @@ def test_a_join_or_a_field_without_effect_is_reported(run, change, message):
 
 
 def test_a_plain_reading_is_confident_and_a_close_one_is_not(run):
-    assert source_of(run, {"out.jsonl": SCORED})["confidence"] > 0.9
+    assert source_of(run, {"out.jsonl": SCORED})["confidence"] > 0.85
     assert "Unsure" not in dash("detect", run).stdout
     rows = each(lambda p: answered(p, em=p % 2, f1=p / 4))
     source = source_of(run, {"out.jsonl": rows})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..renderer.dashboard_lib.files.text_log.cleaning import cleaned, decoded
 from ..renderer.dashboard_lib.files.text_log.split import split_of
+from .clauses import clauses_in
 from .copies import (
     Entry,
     drop,
@@ -36,13 +37,14 @@ _REFERENCE_ANSWERS = re.compile(r"(?<![a-z])(?:reference|gold|ground_truth)_(?:a
 _BACKUP = re.compile(r"[_. -](?:backup|bak|partial|copy|tmp)(?=\.\w+$)")
 _TIME = re.compile(r"20\d{6}[_T-]?\d{6}[^/]*$")
 _LONGEST_WRITE_UP = _OPENING = 64 << 10
+_LARGEST_SEARCHED = 4 << 20
 
 
 def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Take the readings away from files that only repeat others, or that are their input."""
     _accept_twins(verdicts)
     _drop_companions(verdicts)
-    _drop_rendered_views(verdicts)
+    _drop_rendered_views(root, verdicts)
     _drop_backups(verdicts)
     drop_equal_files(root, verdicts)
     drop_ungraded(verdicts)
@@ -300,6 +302,15 @@ def _is_input_of(entry: Entry, other: Entry) -> bool:
     return is_dataset and (shares_prompts or is_aligned)
 
 
+def _share_of_passages(root: Path, page: str, original: str) -> float | None:
+    """How much of a page's opening is in a file. None if that cannot be told."""
+    passages = clauses_in(opening_of(root / page, _OPENING))
+    if len(passages) < 8 or size_of(root / original) > _LARGEST_SEARCHED:
+        return None
+    stored = clauses_in(opening_of(root / original, _LARGEST_SEARCHED))
+    return sum(passage in stored for passage in passages) / len(passages) if stored else None
+
+
 def _drop_backups(verdicts: list[Verdict]) -> None:
     """`a_backup.json` is an earlier save of `a.json`, if it opens with the same records."""
     sources = {v.family.template: v for v in verdicts if v.readings}
@@ -310,7 +321,7 @@ def _drop_backups(verdicts: list[Verdict]) -> None:
                 drop(verdict, reading, f"a backup of {original.family.shown}", is_copy=True)
 
 
-def _drop_rendered_views(verdicts: list[Verdict]) -> None:
+def _drop_rendered_views(root: Path, verdicts: list[Verdict]) -> None:
     structured = {
         split_extension(v.family.template)[0].removesuffix("_logtree"): v.family
         for v in verdicts
@@ -325,6 +336,15 @@ def _drop_rendered_views(verdicts: list[Verdict]) -> None:
         # A `.txt` with records is as often a log of its own as a write-up.
         is_write_up = is_doubted and verdict.family.extension != ".txt"
         is_view = is_page and (not verdict.sample.records or is_write_up)
-        if original and original is not verdict.family and (is_view or (is_console and is_doubted)):
+        if not original or original is verdict.family:
+            continue
+        shared = (
+            _share_of_passages(root, verdict.family.files[0], original.files[0])
+            if is_page
+            else None
+        )
+        if shared is not None:
+            is_view = shared > (0.1 if is_view else 0.7)
+        if is_view or (is_console and is_doubted):
             verdict.readings, verdict.is_copy = [], True
             verdict.reason = f"rendered view of {posixpath.basename(original.shown)}"

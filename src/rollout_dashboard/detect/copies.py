@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..renderer.dashboard_lib.core.rollout import model_texts
+from ..renderer.dashboard_lib.core.values import step_from_path
 from ..renderer.dashboard_lib.formats.dialects import is_conversation, normalise
 from .examine import Verdict
 from .families import split_extension, without_slots
@@ -147,6 +148,8 @@ def _is_another_run(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
     """Two prompts or seeds under greedy decoding give mostly equal replies, but not only those."""
     if times_agree(entry, other) is False:
         return True
+    if _steps_in_names(other) and _steps_in_names(entry) - _steps_in_names(other):
+        return True
     keys = entry[0].sample.keys, other[0].sample.keys
     if not len(keys[0] - keys[1]) == len(keys[1] - keys[0]) == 1:  # the reply's, by its variant
         return False
@@ -154,6 +157,11 @@ def _is_another_run(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
     if not ours or len(ours) != len(theirs):
         return False
     return min(_share_missing(ours, theirs), _share_missing(theirs, ours)) > 0.1
+
+
+def _steps_in_names(entry: Entry) -> set[int | float | None]:
+    is_named = entry[1].entry.get("fields", {}).get("step_from_path")
+    return set(map(step_from_path, entry[0].family.files if is_named else ()))
 
 
 def _share_missing(texts: list[str], others: list[str]) -> float:

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.manifest import VERSION, parse_source
+from .audit import audit
 from .competition import accept_near_misses, settle
 from .context import choose_context
 from .cross_checks import cross_check
@@ -47,13 +48,22 @@ class Detection:
     frameworks: list[str] = field(default_factory=list)
     signals: dict[str, list[str]] = field(default_factory=dict)  # by source name
     findings: list[Finding] = field(default_factory=list)
+    verdicts: list[tuple[Path, Verdict]] = field(default_factory=list)  # each with its run's folder
 
 
-def detect(path: Path, depth: int = 3) -> Detection:
+def detect(path: Path, depth: int = 3, *, among: int = 1) -> Detection:
     """Files up to `depth` directories below `path` are examined, and known frameworks' further.
 
-    Given a file, only that is a source; its directory is the run.
+    Given a file, only that is a source; its directory is the run. `among` is the number of runs
+    that are detected together.
     """
+    detection = detect_unaudited(path, depth)
+    audit(detection.root, detection.manifest, among=among)
+    return detection
+
+
+def detect_unaudited(path: Path, depth: int) -> Detection:
+    """The same sources, with only the doubts that arose in choosing them."""
     one_file = not path.is_dir()
     root = path.parent if one_file else path
     tree = Tree(root)
@@ -122,7 +132,8 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     names = [f.framework for f in findings] + context.trackers
     names += [v.framework.name for v in verdicts if v.framework and v.readings]
     names += ["Hugging Face Trainer" for file in used if file.endswith("trainer_state.json")]
-    return Detection(root, manifest, list(dict.fromkeys(names)), signals, findings)
+    examined = [(root, verdict) for verdict in verdicts]
+    return Detection(root, manifest, list(dict.fromkeys(names)), signals, findings, examined)
 
 
 def _verdicts(tree: Tree, read_back: ReadBack, survey: Survey) -> list[Verdict]:

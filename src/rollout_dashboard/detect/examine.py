@@ -21,7 +21,7 @@ from .names import words
 from .pages import log_readings, page_reading, row_readings, text_reading
 from .ranking.rank import infer
 from .readings import Reading
-from .sample import Sample, opening_of, sample_files, size_of, spread
+from .sample import Sample, is_a_pickle, opening_of, sample_files, size_of, spread
 from .signals import OUTPUT_FILES, THRESHOLD, Signal, total
 from .text_logs.separated import lacks_headings
 
@@ -305,6 +305,8 @@ def _read(verdict: Verdict, seen: Seen) -> None:
     elif not sample.records:
         is_other = sample.container is Container.OTHER
         verdict.reason = sample.problem or ("holds no records" if is_other else "no records yet")
+        if is_other and not sample.problem and is_a_pickle(seen.tree.root / family.files[0]):
+            verdict.reason = "a pickle, which is never loaded"
     else:
         names = ", ".join(sorted(sample.keys)[:8])
         verdict.reason = "no field holds a model's text" + (

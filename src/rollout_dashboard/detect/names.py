@@ -245,7 +245,8 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
     role = role_of(names[-1])
     above = [role_of(name) for name in own[:-1]]
     if role is Role.NOT_PROSE:
-        return role
+        is_the_task = above[-1:] == [Role.PROMPT] and phrase(names[-1]) == "description"
+        return Role.PROMPT if is_the_task else role
     for outer in Role.JUDGEMENT, Role.REFERENCE:
         if outer in above:
             return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from .signals import THRESHOLD, Signal, total
 LITTLE_EVIDENCE = "There is little evidence that a model wrote this text."
 UNPROVEN = "Nothing shows that a model wrote these files."
 MAYBE_A_DATASET = "This may be a dataset that the run used, not its output."
+GUESS = re.compile(r"Guessed .*?\.(?= |$)")  # a sentence among a source's notes
 _COUNTED_TWICE = "and may be counted twice."
 
 
@@ -50,6 +52,7 @@ class Reading:
     columns: list[Column] = field(default_factory=list)  # all beside the model's text
     openings: dict[str, list[Any]] = field(default_factory=dict)  # each file's first outputs
     role: Role = Role.UNKNOWN  # what the name of its text suggests
+    odds: float | None = None  # that a model wrote its text, by the fitted text model
     paths: list[Path] = field(default_factory=list)  # of the model's text, and of any score
     chosen: dict[str, str] = field(default_factory=dict)  # the label of what fills each role
     support: dict[str, dict[str, float]] = field(default_factory=dict)  # points less the best's

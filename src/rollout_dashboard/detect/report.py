@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -13,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from .detector import Detection
+from .readings import GUESS
 
 _MOST_NAMES = 8
 _MOST_UNRECOGNISED = 30
 _CALLS_FOR_ACTION = ("below the depth limit", "pip install", "save the text", "not opened")
-_GUESS = re.compile(r"Guessed .*?\.(?= |$)")
 
 
 def handoff(detection: Detection, directory: Path) -> str:
@@ -77,8 +76,8 @@ def _remarks(detection: Detection) -> Iterator[str]:
     remarks += _by_sentence(
         (source, sentence)
         for source in detection.manifest["rollout_sources"]
-        for sentence in _GUESS.findall(str(source.get("notes")))
-        if not source.get("doubts")
+        for sentence in GUESS.findall(str(source.get("notes")))
+        if not _is_doubted(sentence, source.get("doubts"))
     )
     remarks += [
         f"{path}: {reason}"
@@ -91,6 +90,12 @@ def _remarks(detection: Detection) -> Iterator[str]:
         if len(remarks) > _MOST_NAMES:
             yield f"--report-only lists {len(remarks) - _MOST_NAMES} more such notes."
     yield from _tensorboard(detection)
+
+
+def _is_doubted(guess: str, doubts: object) -> bool:
+    """Whether a warning already says this, or names the field that was guessed."""
+    quoted = guess[guess.find("'") : guess.rfind("'") + 1] if "'" in guess else guess
+    return isinstance(doubts, list) and any(quoted in str(doubt) for doubt in doubts)
 
 
 def _warnings(manifest: dict[str, Any]) -> list[str]:

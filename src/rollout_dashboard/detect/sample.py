@@ -83,6 +83,15 @@ def opening_of(path: Path, size: int) -> str:
         return ""
 
 
+def is_a_pickle(path: Path) -> bool:
+    """By its first bytes, since scripts name one `.p`, `.obj` or `.dat` too."""
+    try:
+        with path.open("rb") as stream:
+            return stream.read(2) in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+    except OSError:
+        return False
+
+
 def passages_in(text: str) -> list[str]:
     """Runs of words that JSON, CSV and a log would all write alike."""
     return [passage for passage in _PLAIN_PASSAGE.findall(text) if passage.strip().count(" ") > 2]

@@ -29,7 +29,7 @@ _NOT_DATA = vocabulary(
     "py sh ipynb js ts css c cc cpp h rs go java rst tex pdf png jpg jpeg gif svg webp mp3 mp4 wav"
     " jinja lock patch diff model tar zip whl db sqlite xls docx xml tmp ini cfg"
 )
-_STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet arrow feather")
+STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet arrow feather")
 _BACKUP = re.compile(r"\.(?:bak|back|backup)\d*$")
 _OWN_BESIDE_LIBRARY = (*own_files.PAGE_FILES, "dashboard.py", "CUSTOMIZATION.md")
 _MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")
@@ -204,7 +204,7 @@ class Walk:
         elif level > self._depth:
             if extension not in _NOT_DATA and DEEP_PATHS.search(without_compression(entry.path)):
                 survey.deep_files.append(entry.path)
-            elif extension in _STRUCTURED:
+            elif extension in STRUCTURED | {"txt", "log", "out"}:
                 self._cut_off(directory)
         elif extension.startswith("ba") and _BACKUP.search(name):
             if not name.startswith((own_files.MANIFEST, *_OWN_BESIDE_LIBRARY)):

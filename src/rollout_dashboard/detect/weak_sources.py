@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from .copies import rollouts_in
+from .copies import Entry, rollouts_in
 from .examine import Verdict
 from .names import Role
 from .readings import LITTLE_EVIDENCE, MAYBE_A_DATASET, Reading
@@ -16,6 +16,7 @@ from .signals import THRESHOLD
 from .text_logs.prose import is_templated
 
 _LINE = 120
+_FAR_LIKELIER = 2.5  # in log-odds
 
 
 def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -> None:
@@ -33,10 +34,36 @@ def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -
         are_weak = are_weak or (has_exchanges and all(map(_is_bare_output, verdict.readings)))
         is_minor = are_weak and not is_alike and verdict.rollouts < 1.5 * count
         is_minor = is_minor or _is_a_few_remarks(verdict, count)
+        is_minor = is_minor or (
+            _is_outclassed(verdict, sure) and not _has_a_copy(verdict, verdicts)
+        )
         if verdict.readings and (is_minor or is_dataset):
             verdict.readings, verdict.rejected = [], verdict.readings
             verdict.reason = "little shows that a model wrote this, unlike the run's other files"
             verdict.may_hold_rollouts = True
+
+
+def _is_outclassed(verdict: Verdict, sure: list[Entry]) -> bool:
+    """Whether the fitted text model doubts its text, and is far surer of another field's."""
+    odds = [reading.odds for reading in verdict.readings if reading.odds is not None]
+    is_rewarded = any("reward" in r.chosen.get("score", "") and r.prompts for r in verdict.readings)
+    if verdict.framework or is_rewarded or not odds or len(odds) < len(verdict.readings):
+        return False
+    is_a_guess = verdict.rollouts < sum(map(rollouts_in, sure)) / 2 and all(
+        r.doubts and (r.is_in_a_log or r.signals[0].points < THRESHOLD) for r in verdict.readings
+    )
+    own = {reading.chosen.get("text") for reading in verdict.readings}
+    likely = {
+        reading.chosen.get("text")
+        for _, reading in sure
+        if reading.odds is not None and reading.odds > max(1.5, max(odds) + _FAR_LIKELIER)
+    }
+    return max(odds) < (1 if is_a_guess else -0.5) and bool(likely) and own.isdisjoint(likely)
+
+
+def _has_a_copy(verdict: Verdict, verdicts: list[Verdict]) -> bool:
+    """Whether another file was dropped for this one, so that both would be lost."""
+    return any(v.is_copy and v.reason.endswith(f" {verdict.family.shown}") for v in verdicts)
 
 
 def _is_sure(reading: Reading) -> bool:

@@ -100,7 +100,10 @@ def _is_peer(best: Candidate, text: Text) -> bool:
         return True  # short answers may well agree, or hold each other
     if output.is_numeric != column.is_numeric and not are_models:
         return False  # a reply, and the number that was parsed from it
-    lead = points(ours.evidence | {"text_as_in_peers": 0}) - points(text.evidence)
+    by_name = {"text_less_likely": 0}  # a weak model's replies are less like a model's
+    lead = points(ours.evidence | by_name | {"text_as_in_peers": 0}) - points(
+        text.evidence | by_name
+    )
     if len(column.path) != len(output.path) or abs(lead) > 3:
         return False
     if sum(a != b for a, b in zip(column.path, output.path, strict=True)) != 1:

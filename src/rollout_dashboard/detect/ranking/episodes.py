@@ -153,7 +153,7 @@ def _episodes(rows: list[Row], key: str) -> list[Row]:
 def _turn_fields(rows: list[Row], episode: str) -> dict[str, Any]:
     """Where each row keeps the model's turn, and what came before or after it; if it does."""
     columns = Columns(rows, "")
-    text = next(iter(text_candidates(columns)), None)
+    text = next(iter(text_candidates(columns, "")), None)
     if text is None or text.shape is not Shape.COMPLETION or not text.is_named or text.levels:
         return {}
     output, best = text.column, prompt_choices(Rows(columns, text, [""] * len(rows)))[0]

@@ -97,7 +97,7 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
     columns = Columns(sample.records, family.stem, sample.peers)
     if tree := _html_tree(columns, family):
         return [tree]
-    texts = text_candidates(columns)
+    texts = text_candidates(columns, family.files[0])
     likely = [t for t in texts if points(t.evidence) > points(texts[0].evidence) - _TEXTS_BEHIND]
     ranked = _ranked([Rows(columns, t, sample.file_of) for t in likely[:_TEXTS_RANKED]], family)
     if not ranked:
@@ -112,7 +112,9 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
     if len(arms) == 1:
         return _named_parts(_reading(family, sample, ranked), sample)
     readings = []
+    odds = max((arm.odds for arm in arms if arm.odds is not None), default=None)
     for text in arms:
+        text.odds = odds  # they are read or left together
         rows = Rows(columns, text, sample.file_of)
         qualifier = restrict(rows, arms)
         reading = _reading(family, sample, _ranked([rows], family, qualifier))
@@ -194,6 +196,7 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
         columns=best.rows.near,
         openings=_openings(best, sample),
         role=text.column.role,
+        odds=text.odds,
         paths=[column.path for column in (text.column, best.score.column) if column],
         chosen={role: best.label(role) for role in _AGREED_ROLES},
         support={role: _support(role, ranked) for role in _AGREED_ROLES},

@@ -39,7 +39,7 @@ _OTHER = vocabulary(
     " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
     " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
     " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm"
+    " query peak usage coeff rate target truth pred prediction norm extracted"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 # `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.
@@ -65,7 +65,8 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
         return -1
     if name in NAMES:
         return NAMES[name] - 0.01 * len(column.names)
-    if above & {"reward", "score"} and name in TOTAL_KEYS:
+    is_overall = name == "overall" and bool(above & (_VERDICTS | _WORDS))
+    if is_overall or (above & {"reward", "score"} and name in TOTAL_KEYS):
         return NAMES["score"]
     if is_listed_part(column) and not present & (_OTHER - _UNITS):
         return 0.5  # a part, as in `rewards.format[]`

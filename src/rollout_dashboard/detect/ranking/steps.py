@@ -75,7 +75,8 @@ def _may_be_step(column: Column) -> bool:
         numbers = set(map(str, column.values))
         is_whole = all((to_number(number) or 0.0).is_integer() for number in numbers)
         is_whole = is_whole and (is_named or not any("." in number for number in numbers))
-        return is_whole or column.phrase == "epoch"
+        is_a_flag = not is_named and numbers == {"0", "1"} and "step" not in column.path_words
+        return (is_whole and not is_a_flag) or column.phrase == "epoch"
     if column.phrase in ("checkpoint", "ckpt"):
         return all(step_in_name(str(value)) is not None for value in some)
     return _NAMES.get(column.phrase, 0) > 0.5 and any(to_step(v) is not None for v in some)

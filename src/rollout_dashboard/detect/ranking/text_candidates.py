@@ -21,17 +21,20 @@ from ..names import (
     names_a_model,
     names_an_arm,
     phrase,
+    role_of,
     vocabulary,
 )
 from ..sample import Peers
 from .columns import Column, Columns
 from .preference_pairs import pairs
 from .text_comparisons import CELLS_COMPARED, compare_with_others
+from .text_model import TextModel
 from .texts import OUTCOMES, Shape, Text, observations, transcript_of
 from .weights import Evidence, points
 
 _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
 _MOST_FOLLOW_UPS = 4
+_FITTED_NOISE, _MOST_FITTED = 1, 6  # in log-odds
 _TURN_LISTS = vocabulary("turn action chat dialogue dialog conversation move interaction exchange")
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
@@ -45,7 +48,7 @@ _MODEL_MARKERS = re.compile(
 _MEASUREMENT = re.compile(r"-?\d\.\d{4,}(?:e-?\d+)?")
 _FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 _TOTAL = re.compile(r"[\d./=() ]+%\)?")
-_FILE_PATH = re.compile(r"[\w./-]*/[\w.-]+\.[a-z]\w{1,5}")
+_PATH_OR_TIME = re.compile(r"[\w./-]*/[\w.-]+\.[a-z]\w{1,5}|20\d\d-\d\d-\d\d[T ]\d\d:[\d:.,+Z-]+")
 _NAME_FEATURES = {
     Role.RESPONSE: "text_response",
     Role.PREDICTION: "text_prediction",
@@ -58,7 +61,7 @@ _NAME_FEATURES = {
 }
 
 
-def text_candidates(columns: Columns) -> list[Text]:
+def text_candidates(columns: Columns, path: str) -> list[Text]:
     """The likeliest first, judged without the other roles."""
     usual = [column for column in columns.all if not _is_rare_key(columns, column)]
     found = [text for column in usual for text in _shapes_of(columns, column)]
@@ -72,6 +75,7 @@ def text_candidates(columns: Columns) -> list[Text]:
         compare_with_others(columns, text, found)
     names = {text.column.name for text in found[:1]}  # the same field of further arms
     found += [t for t in others if t.column.role in OUTPUT_ROLES or t.column.name in names]
+    _add_fitted_evidence(TextModel(columns, path), found)
     found += pairs(columns)
     return sorted(found, key=lambda text: -points(text.evidence))
 
@@ -85,6 +89,16 @@ def _peer_evidence(peers: Peers, text: Text) -> Evidence:
     }
 
 
+def _add_fitted_evidence(model: TextModel, texts: list[Text]) -> None:
+    """It does not judge a whole conversation against one reply."""
+    for text in (text for text in texts if text.shape in (Shape.COMPLETION, Shape.TURNS)):
+        text.odds = model.log_odds(text.column)
+    best = max((text.odds for text in texts if text.odds is not None), default=0)
+    for text in texts:
+        behind = 0 if text.odds is None else best - text.odds
+        text.evidence["text_less_likely"] = min(max(0, behind - _FITTED_NOISE), _MOST_FITTED)
+
+
 def _is_rare_key(columns: Columns, column: Column) -> bool:
     """Whether few of a list's items have it, as when each item is keyed by a tool's name."""
     items = columns.get(column.levels[-1]) if column.levels else None
@@ -95,7 +109,9 @@ def _is_rare_key(columns: Columns, column: Column) -> bool:
 def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     if column.conversations:
         starts_with_reply = all(m[0]["role"] == "assistant" for m in column.conversations)
-        has_other_side = any(m["role"] == "user" for ms in column.conversations for m in ms)
+        said = [message for messages in column.conversations for message in messages]
+        speakers = {message.get("name") for message in said if is_policy(message)}
+        has_other_side = any(message["role"] == "user" for message in said) or len(speakers) > 1
         if starts_with_reply and (column.role in OUTPUT_ROLES or not has_other_side):
             is_unnamed = column.role is not Role.RESPONSE
             yield Text(Shape.COMPLETION, column, {"text_response": is_unnamed, "text_prose": 1})
@@ -106,7 +122,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
         yield Text(shape, column)
         return
     may_be_output = column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
-    if column.texts and all(map(_FILE_PATH.fullmatch, column.texts[:8])):
+    if column.texts and all(map(_PATH_OR_TIME.fullmatch, column.texts[:8])):
         return
     if _holds_measurements(column) or _holds_totals(column):
         return
@@ -309,12 +325,13 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
 
 def _is_retrieved(columns: Columns, column: Column) -> bool:
     """Whether it is one of a search's hits, which say what document they are from."""
-    if not column.levels or column.phrase not in ("text", "content", "snippet", "page_content"):
+    if not column.levels or role_of(column.name) is Role.AMBIGUOUS:
         return False
-    beside = [c for c in columns.beside(column.levels) if c.levels == column.levels]
-    is_an_exchange = any(
-        (c.role is Role.PROMPT and c.is_prose) or "reward" in c.words for c in beside
+    beside = [c for c in columns.beside(column.levels) if c.levels]
+    prompts = (
+        c for c in beside if c.role is Role.PROMPT and LOOSE_PROMPT_WORDS.isdisjoint(c.words)
     )
+    is_an_exchange = any(c.is_prose for c in prompts) or any("reward" in c.words for c in beside)
     is_named = column.role in OUTPUT_ROLES
     return any(c.phrase in _OF_A_HIT for c in beside) and not (is_an_exchange or is_named)
 

@@ -46,6 +46,7 @@ class Text:
     rejected: Column | None = None  # the other side of a pair
     holders: list[Column] = field(default_factory=list)  # columns that contain this one's text
     original: Column | None = None  # `essay`, if this is `revised_essay`
+    odds: float | None = None  # what the fitted text model says, as log-odds
 
     @property
     def label(self) -> str:

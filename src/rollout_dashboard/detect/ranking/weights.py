@@ -33,6 +33,8 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_holds_prediction": (3, "the extracted prediction comes from it"),
     "text_retrieved": (-5, "a passage that a search found"),
     "text_concatenated": (-8, "only other fields, joined"),
+    # by the model that was fitted on real runs
+    "text_less_likely": (-0.8, "less like a model's text than another field"),
     # by its shape
     "text_pair": (14, "a chosen and a rejected text"),
     "text_pair_beside_response": (-12, "the dataset's pair, beside a response that is neither"),

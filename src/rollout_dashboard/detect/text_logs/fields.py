@@ -10,8 +10,10 @@ from ...renderer.dashboard_lib.files.containers import Container
 from ...renderer.dashboard_lib.files.text_log.split import VERDICT_FIELD
 from ..families import Family
 from ..names import words
+from ..ranking.columns import Columns
 from ..ranking.file_score import NAMED_LIKE_A_DATASET
 from ..ranking.rank import infer
+from ..ranking.text_model import TextModel
 from ..readings import Reading
 from ..sample import Sample
 from ..signals import Signal
@@ -46,6 +48,7 @@ def readings_of(family: Family, split: LogSplit) -> list[Reading]:
         if {"log", "out"} & set(words(family.files[0])[-2:]):  # `train.log` is no training set
             reading.signals = [s for s in reading.signals if s != NAMED_LIKE_A_DATASET]
         reading.signals.insert(0, Signal(3, "samples recur in a text log"))
+        reading.odds = _odds_as_printed(family, trial, _text_field(reading.entry))
         reading.is_episode = trial.is_whole and len(trial.records) == len(set(trial.file_of))
         reading.notes.insert(0, f"Read as a text log, {split.description}.")
         reading.evidence += [
@@ -64,10 +67,17 @@ def readings_of(family: Family, split: LogSplit) -> list[Reading]:
     return readings
 
 
+def _odds_as_printed(family: Family, trial: Trial, field: str) -> float | None:
+    """The ranking may have seen the field under a name that stands in for its label."""
+    columns = Columns(trial.records, family.stem)
+    column = next((column for column in columns.all if column.spelled == field), None)
+    return TextModel(columns, family.files[0]).log_odds(column) if column else None
+
+
 def _ranked(family: Family, trial: Trial) -> list[Reading]:
     is_labelled = "holds" not in trial.candidate.entry
     # Under a list of rewards, a bare `Total` is the score.
-    stand_ins = {name: AS_TOTAL for name in trial.records[0] if name.lower() == "total"}
+    stand_ins = {name: AS_TOTAL for name in trial.records[0] if _is_a_total_reward(trial, name)}
     stand_ins |= trial.candidate.meanings
     readings = (
         _inferred(family, trial, stand_ins) if is_labelled else infer(family, sample_of(trial))
@@ -113,6 +123,13 @@ def _inferred(family: Family, trial: Trial, stand_ins: dict[str, str]) -> list[R
                 text = text.replace(other, json.dumps(name)[1:-1])
             setattr(reading, part, json.loads(text))
     return readings
+
+
+def _is_a_total_reward(trial: Trial, name: str) -> bool:
+    """A `total` in the hundreds counts tokens, unless the log speaks of rewards."""
+    is_large = any(type(r.get(name)) is int and r[name] > 100 for r in trial.records)
+    has_rewards = any("reward" in words(other) for other in trial.names)
+    return name.lower() == "total" and (has_rewards or not is_large)
 
 
 def _remarks(trial: Trial) -> set[str]:
