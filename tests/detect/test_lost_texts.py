@@ -12,6 +12,7 @@ from detect.runs import (
     dialogue,
     gold,
     ignored,
+    read,
     rollouts,
     said,
     say,
@@ -382,3 +383,42 @@ def test_rival_tables_are_counted_though_their_first_rows_are_the_longest(run):
 
     manifest = detect(write_files(run, {"a.json": rows(0), "b.csv": rows(1000)})).manifest
     assert [source["n_rollouts"] for source in manifest["rollout_sources"]] == [400, 400]
+
+
+def test_failed_requests_are_counted_with_a_warning_and_can_be_left_out(run):
+    rows = [{"prompt": ask(n), "response": prose(n)} for n in range(20)]
+    rows += [{"prompt": ask(n), "error": "rate limit"} for n in (3, 4)]
+    manifest = detect(write_files(run, {"responses.jsonl": rows})).manifest
+    [source] = manifest["rollout_sources"]
+    assert source["doubts"] == ["Some records have no reply, and count as empty rollouts."]
+    assert len(rollouts(run)) == 22
+    [found] = read(run, {"rollout_sources": [source | source["alternatives"][0]]}).values()
+    assert list(map(said, found)) == list(map(prose, range(20)))
+
+
+def test_a_raw_response_that_is_one_number_needs_no_prompt(run):
+    rows = [{"persona": f"p{n}", "raw_response": str(n % 4), "seconds": n / 7} for n in ROWS]
+    assert texts(write_files(run, {"baseline.csv": rows})) == sorted(str(n % 4) for n in ROWS)
+
+
+def test_a_part_of_the_reward_is_not_the_models_action(run):
+    def episode(n):
+        progress = {"first_miss": f"look up order {n}", "matched": n % 3}
+        messages = [*chat("", prose(n))[1:], {"role": "user", "content": ask(n)}]
+        return {"messages": messages, "reward": {"reward": n % 2, "action_progress": progress}}
+
+    found = texts(write_files(run, {"rollouts.jsonl": list(map(episode, ROWS))}))
+    assert found == sorted(map(prose, ROWS))
+
+
+def test_a_log_that_reprints_unsampled_checkpoints_counts_once(run):
+    def reply(step, n):
+        return f"At step {step} we open crate {n} and look inside. {prose(n)}"
+
+    steps = range(10, 110, 10)
+    files = {
+        f"step_{step}.json": [{"prompt": ask(n), "response": reply(step, n)} for n in ROWS]
+        for step in steps
+    }
+    printed = (f"Question: {ask(n)}\nResponse: {reply(s, n)}\n" for s in (30, 70, 80) for n in ROWS)
+    assert len(rollouts(write_files(run, files | {"train.log": "".join(printed)}))) == 120

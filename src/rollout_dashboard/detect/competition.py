@@ -51,7 +51,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     entries = [(verdict, reading) for verdict in verdicts for reading in verdict.readings]
     entries = sorted((entry for entry in entries if entry[1].outputs), key=fullness)
     drop_copies(root, read_back, entries[:_MOST_COMPARED])
-    drop_printed_copies(entries[:_MOST_COMPARED])
+    drop_printed_copies(root, entries[:_MOST_COMPARED])
     drop_subsets(root, verdicts)
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)

@@ -6,7 +6,7 @@ import json
 import posixpath
 import re
 from functools import lru_cache
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations
 from pathlib import Path
 from typing import Any
 
@@ -200,16 +200,24 @@ def drop_subsets(root: Path, verdicts: list[Verdict]) -> None:
                 drop(part, reading, f"repeats the rollouts of {files[whole]}", is_copy=True)
 
 
-def drop_printed_copies(entries: list[Entry]) -> None:
+def drop_printed_copies(root: Path, entries: list[Entry]) -> None:
     """A log may print several files' samples, rewrapped and cut short."""
     logs = [entry for entry in entries if entry[1].is_in_a_log and entry[0].readings]
     stored = [e for e in entries if logs and not e[1].is_in_a_log and is_read(e)]
     texts = ["\0".join("".join(t.split()) for t in telling(r.outputs)) for _, r in stored]
+    search = FileSearch(root)
+
+    def holder_of(printed: str) -> int | None:
+        """Among the sampled texts, or else anywhere in the files."""
+        opening = "".join(printed.split()).rstrip(".…")[:160]
+        sampled = (number for number, own in enumerate(texts) if opening in own)
+        is_long = len(printed) > _SHORTEST_CONTAINED
+        filed = (n for n, (v, _) in enumerate(stored) if is_long and search.holds(v, printed))
+        return next(chain(sampled, filed), None)
+
     for log in logs:
-        probes = ["".join(t.split()).rstrip(".…")[:160] for t in telling(log[1].outputs)]
-        probes = spread(probes, 2 * _TEXTS_COMPARED)
-        holders = [next((n for n, own in enumerate(texts) if p in own), None) for p in probes]
-        found = [number for number in holders if number is not None]
+        probes = spread(telling(log[1].outputs), 2 * _TEXTS_COMPARED)
+        found = [number for number in map(holder_of, probes) if number is not None]
         if len(found) > 0.7 * len(probes) and rollouts_in(log) <= 1.1 * sum(
             map(rollouts_in, stored)
         ):

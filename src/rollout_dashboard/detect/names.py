@@ -247,6 +247,8 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
     if role is Role.NOT_PROSE:
         is_the_task = above[-1:] == [Role.PROMPT] and phrase(names[-1]) == "description"
         return Role.PROMPT if is_the_task else role
+    if "reward" in map(phrase, own[:-1]) and role is not Role.RESPONSE:
+        return Role.NOT_PROSE  # a part of it, such as `reward.action_progress`
     for outer in Role.JUDGEMENT, Role.REFERENCE:
         if outer in above:
             return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer

@@ -69,6 +69,9 @@ def _kind_of_text(best: Candidate) -> Signal:
     is_data = (output.is_numeric and output.length < _LABEL) or (
         evidence.get("text_object") and not _holds_prose(best)
     )
+    is_data = is_data and not (
+        output.role is Role.RESPONSE and "raw" in output.words and output.texts
+    )
     if is_data and not has_prompt and text.shape is not Shape.TURNS and not output.mostly(list):
         return Signal(-5, "numbers or objects, with no prompt")
     if evidence.get("text_described") and (not has_prompt or output.words[-1] == "model"):

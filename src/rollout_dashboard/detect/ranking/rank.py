@@ -219,7 +219,19 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
         | entry_of(other, is_streamed=is_streamed)[0]
         for role, other in others[:_MOST_ALTERNATIVES]
     ]
+    _doubt_failed_requests(reading)
     return reading
+
+
+def _doubt_failed_requests(reading: Reading) -> None:
+    """A retry often follows one, and then its prompt counts twice."""
+    entry = reading.entry
+    spec, is_missing, _ = str(entry["fields"].get("content_completion")).partition("|$empty")
+    if is_missing:
+        reading.add_doubt(0.6, "Some records have no reply, and count as empty rollouts.")
+        where = entry.get("where", {}) | {spec: {"not": None}}
+        without = {"label": "Leave out records with no reply", **entry, "where": where}
+        reading.alternatives.insert(0, without | {"fields": dict(entry["fields"])})
 
 
 def _support(role: str, ranked: list[Candidate]) -> dict[str, float]:
