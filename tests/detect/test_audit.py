@@ -207,7 +207,7 @@ def test_an_unread_file_is_never_quoted(run):
 def test_of_a_large_run_only_the_part_that_was_read_is_judged(run):
     many = [row for start in (0, 12, 24, 36) for row in rows(start)]
     write_files(run, {"a.jsonl": many, "copy.json": many})
-    manifest, budget = manifest_of(source("a.jsonl"), unread=["copy.json"]), len(jsonl(many)) // 2
+    manifest, budget = manifest_of(source("a.jsonl"), unread=["copy.json"]), len(jsonl(many)) - 1
     assert 0 < len(account_of(run, manifest, budget).sources[0].rollouts) < 12
     assert found(run, manifest, budget) == {}
 

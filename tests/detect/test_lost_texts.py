@@ -19,7 +19,7 @@ from detect.runs import (
     write_files,
 )
 from rollout_dashboard.detect.detector import detect
-from support import chat
+from support import chat, dash, write_manifest
 
 ROWS, ARMS = range(12), ("base", "tuned")
 FRUITS = ("pears", "plums", "limes", "figs", "dates", "melons", "apples", "quinces")
@@ -412,13 +412,22 @@ def test_a_part_of_the_reward_is_not_the_models_action(run):
 
 
 def test_a_log_that_reprints_unsampled_checkpoints_counts_once(run):
-    def reply(step, n):
-        return f"At step {step} we open crate {n} and look inside. {prose(n)}"
+    def row(step, n):
+        reply = f"At step {step} we open crate {n} and look inside. {prose(n)}"
+        return {"prompt": ask(n), "response": reply, "reward": n % 2}
 
-    steps = range(10, 110, 10)
-    files = {
-        f"step_{step}.json": [{"prompt": ask(n), "response": reply(step, n)} for n in ROWS]
-        for step in steps
-    }
-    printed = (f"Question: {ask(n)}\nResponse: {reply(s, n)}\n" for s in (30, 70, 80) for n in ROWS)
-    assert len(rollouts(write_files(run, files | {"train.log": "".join(printed)}))) == 120
+    files = {f"step_{step}.json": [row(step, n) for n in ROWS] for step in range(10, 210, 10)}
+    steps = (30, 40, 50, 60, 70, 80, 130, 140)
+    printed = (f"{row(step, n) | {'step': step}}\n" for step in steps for n in ROWS)
+    log = "Loading the model\n" + "".join(printed)
+    assert len(rollouts(write_files(run, files | {"log.txt": log}))) == 240
+
+
+def test_a_missing_list_is_blamed_on_the_field_that_names_it(run):
+    write_files(run, {"a.jsonl": [{"response": prose(1)}]})
+    fields = {"content_prompt": "prompts[]", "content_completion": "response"}
+    write_manifest(run, {"file": "a.jsonl", "format": "prompt_completion", "fields": fields})
+    done = dash("stats", run, check=False)
+    assert "has no 'prompts[]'. If none has, correct fields.content_prompt" in (
+        done.stdout + done.stderr
+    )

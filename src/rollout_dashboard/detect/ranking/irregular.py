@@ -8,12 +8,13 @@ from typing import Any
 
 from ...renderer.dashboard_lib.core.values import to_number
 from ...renderer.dashboard_lib.files.containers import Container
-from ..names import Role, role_of, vocabulary
+from ..names import Role, role_of, vocabulary, words
 from ..sample import Sample
 from .columns import spell
 from .structures import is_sentence
 
 _SUMMARIES = vocabulary("total totals average avg mean overall sum summary")
+_FAILURES = vocabulary("error err exception traceback failure")
 _LONGEST_UNIT = 12
 
 Row = dict[str, Any]
@@ -36,7 +37,9 @@ def renamed_fields(sample: Sample) -> tuple[Sample, dict[str, str]]:
         )
         is_either = all((old in row) != (name in row) for row in rows)
         is_same_kind = isinstance(first[old], (int, float)) == isinstance(last[name], (int, float))
-        if not (switches_once and is_either and is_same_kind):
+        # A run that hits a rate limit writes errors in the place of replies from then on.
+        is_a_failure = not _FAILURES.isdisjoint(words(name)) and _FAILURES.isdisjoint(words(old))
+        if is_a_failure or not (switches_once and is_either and is_same_kind):
             return sample, {}
     earlier = {name: old for old, name in renamed.items()}
     records = [{earlier.get(key, key): value for key, value in row.items()} for row in rows]

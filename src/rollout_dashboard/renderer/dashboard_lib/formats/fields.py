@@ -157,7 +157,11 @@ class Fields:
             return [()]
         samples = list(fieldpath.bindings(record.value, self._fan_out))
         if not samples and self.keeps(record):
-            name = next(n for n in reversed(CONTENT_FIELDS) if n in self.get)
+            specs = self.source.fields
+            listed = (
+                n for n in reversed(CONTENT_FIELDS) if self._fan_out in paths_of(specs.get(n))
+            )
+            name = next(listed)
             if fieldpath.get(record.value, self._fan_out[:1]) is None:
                 raise self._missing(name, record)
             raise Unreadable("This record's list of samples is empty.")
