@@ -416,11 +416,12 @@ def test_a_log_that_reprints_unsampled_checkpoints_counts_once(run):
         reply = f"At step {step} we open crate {n} and look inside. {prose(n)}"
         return {"prompt": ask(n), "response": reply, "reward": n % 2}
 
-    files = {f"step_{step}.json": [row(step, n) for n in ROWS] for step in range(10, 210, 10)}
+    rows = range(40)  # so many that only a part of the log is sampled too
+    files = {f"step_{step}.json": [row(step, n) for n in rows] for step in range(10, 210, 10)}
     steps = (30, 40, 50, 60, 70, 80, 130, 140)
-    printed = (f"{row(step, n) | {'step': step}}\n" for step in steps for n in ROWS)
+    printed = (f"{row(step, n) | {'step': step}}\n" for step in steps for n in rows)
     log = "Loading the model\n" + "".join(printed)
-    assert len(rollouts(write_files(run, files | {"log.txt": log}))) == 240
+    assert len(rollouts(write_files(run, files | {"log.txt": log}))) == 800
 
 
 def test_a_missing_list_is_blamed_on_the_field_that_names_it(run):

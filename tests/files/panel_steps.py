@@ -17,7 +17,8 @@ def choose(page, menu, option):
 
 
 def save(page):
-    page.get_by_role("button", name="Save to run.json").click()
+    """The message comes before the panel is drawn again, so wait for both."""
+    press(page, "Save to run.json")
     expect(page.get_by_text("Saved to run.json")).to_be_visible()
 
 
