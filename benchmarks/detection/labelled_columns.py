@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rollout_dashboard.detect.examine import Verdict
-from rollout_dashboard.detect.ranking.columns import Column, Columns
+from rollout_dashboard.detect.ranking.columns import Column, Columns, names_in
 from rollout_dashboard.detect.ranking.text_features import TextColumns
 from rollout_dashboard.renderer.dashboard_lib.core import fieldpath
 from rollout_dashboard.renderer.dashboard_lib.files.containers import read_records
@@ -60,17 +60,13 @@ def labelled_files(case: Case, run: Path) -> list[list[Example]]:
     return found
 
 
-def _names(path: fieldpath.Path) -> Names:
-    return tuple(token for token in path if isinstance(token, str))
-
-
 def _read_as_text(verdict: Verdict, columns: list[Column]) -> list[Column]:
     wanted: set[Names] = set()
     for entry in (reading.entry for reading in verdict.readings):
-        outer = _names(fieldpath.parse(entry.get("records", "")))
+        outer = names_in(fieldpath.parse(entry.get("records", "")))
         specs = (entry.get("fields", {}).get(name) for name in _TEXT_FIELDS)
-        wanted |= {outer + _names(path) for spec in specs for path in paths_of(spec)}
-    return [column for column in columns if _names(column.path) in wanted]
+        wanted |= {outer + names_in(path) for spec in specs for path in paths_of(spec)}
+    return [column for column in columns if names_in(column.path) in wanted]
 
 
 def _holding_probes(case: Case, file: Path, columns: list[Column]) -> list[Column]:
@@ -87,7 +83,7 @@ def _holding_probes(case: Case, file: Path, columns: list[Column]) -> list[Colum
 
 def _leads_to(column: Column, names: Names) -> bool:
     """A column's path leaves out the keys that are ids, and what is inside its messages."""
-    own, rest = _names(column.path), iter(names)
+    own, rest = names_in(column.path), iter(names)
     is_on_the_way = bool(own) and all(name in rest for name in own)
     return is_on_the_way and (own[-1] == names[-1] or bool(column.conversations))
 

@@ -344,6 +344,7 @@ def _drop_rendered_views(root: Path, verdicts: list[Verdict]) -> None:
             else None
         )
         if shared is not None:
+            # A page that gave no sure samples needs little in common; one that did needs most.
             is_view = shared > (0.1 if is_view else 0.7)
         if is_view or (is_console and is_doubted):
             verdict.readings, verdict.is_copy = [], True

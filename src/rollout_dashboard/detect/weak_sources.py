@@ -16,7 +16,9 @@ from .signals import THRESHOLD
 from .text_logs.prose import is_templated
 
 _LINE = 120
-_FAR_LIKELIER = 2.5  # in log-odds
+# In the text model's log-odds. A small source that was a guess anyway needs more to stay.
+_LIKELY, _FAR_LIKELIER = 1.5, 2.5
+_UNLIKELY, _UNLIKELY_FOR_A_GUESS = -0.5, 1
 
 
 def set_weak_sources_aside(verdicts: list[Verdict], *, has_known_layout: bool) -> None:
@@ -56,9 +58,10 @@ def _is_outclassed(verdict: Verdict, sure: list[Entry]) -> bool:
     likely = {
         reading.chosen.get("text")
         for _, reading in sure
-        if reading.odds is not None and reading.odds > max(1.5, max(odds) + _FAR_LIKELIER)
+        if reading.odds is not None and reading.odds > max(_LIKELY, max(odds) + _FAR_LIKELIER)
     }
-    return max(odds) < (1 if is_a_guess else -0.5) and bool(likely) and own.isdisjoint(likely)
+    is_unlikely = max(odds) < (_UNLIKELY_FOR_A_GUESS if is_a_guess else _UNLIKELY)
+    return is_unlikely and bool(likely) and own.isdisjoint(likely)
 
 
 def _has_a_copy(verdict: Verdict, verdicts: list[Verdict]) -> bool:

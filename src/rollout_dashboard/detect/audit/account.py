@@ -19,7 +19,7 @@ from ..clauses import clauses_in
 from ..sample import size_of, spread
 
 BYTES_READ = 6 << 20
-_PART_READ = 24  # of a run that is too large to read whole, only this fraction of the bytes is
+_PART_READ = 24  # a run that is too large to read whole gets the budget divided by this
 _MOST_SOURCES, _MOST_FILES, _FILES_OF_A_LARGE_SOURCE = 40, 400, 3
 _MOST_RECORDS = 5_000
 

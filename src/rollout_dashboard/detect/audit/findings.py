@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...renderer.dashboard_lib.core import fieldpath
 from ...renderer.dashboard_lib.formats.fields import spelled_paths
-from ..ranking.columns import Columns
+from ..ranking.columns import Columns, names_in
 from ..ranking.text_model import TextModel
 from ..readings import GUESS
 from .account import Account, FileRead, SourceRead
@@ -47,17 +47,13 @@ def _text_path(read: SourceRead) -> str:
     return next((path for spec in specs for path in spelled_paths(spec)), "")
 
 
-def _names(path: fieldpath.Path) -> list[str]:
-    return [token for token in path if isinstance(token, str)]
-
-
 def _unlike_a_reply(account: Account) -> Facts:
     facts: Facts = {}
     for read in {_text_path(read): read for read in account.inferred}.values():
         records = [record for file in read.files for record in file.records[:64]][:64]
-        columns, wanted = Columns(records, ""), _names(fieldpath.parse(_text_path(read)))
+        columns, wanted = Columns(records, ""), names_in(fieldpath.parse(_text_path(read)))
         model = TextModel(columns, read.files[0].path)
-        own = (model.log_odds(column) for column in columns.all if _names(column.path) == wanted)
+        own = (model.log_odds(column) for column in columns.all if names_in(column.path) == wanted)
         odds = max((value for value in own if value is not None), default=1)
         if odds < _PLAINLY_A_REPLY:
             taken = repr(".".join(wanted)) if wanted else "each text"
@@ -94,7 +90,7 @@ def _several_a_record(account: Account) -> Facts:
     paths = {read.name: fieldpath.parse(_text_path(read)) for read in account.inferred}
     sentence = "Took each item of {!r} as a rollout, but they may be parts of one."
     return {
-        name: (1, sentence.format(".".join(_names(path))))
+        name: (1, sentence.format(".".join(names_in(path))))
         for name, path in paths.items()
         if fieldpath.fans_out(path)
     }

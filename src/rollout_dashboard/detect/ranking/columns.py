@@ -48,6 +48,11 @@ class Heading(str):
     place = 0
 
 
+def names_in(path: Path) -> tuple[str, ...]:
+    """A path without its wildcards and indices."""
+    return tuple(token for token in path if isinstance(token, str))
+
+
 def spell(path: Path) -> str:
     """A path as `run.json` writes it."""
     text = ""
@@ -79,7 +84,7 @@ class Column:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(token for token in self.path if isinstance(token, str)) or (self.file_name,)
+        return names_in(self.path) or (self.file_name,)
 
     @property
     def name(self) -> str:
