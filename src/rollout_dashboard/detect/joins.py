@@ -6,8 +6,10 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
+from ..renderer.dashboard_lib.core import fieldpath
 from ..renderer.dashboard_lib.core.fieldpath import Wild
 from ..renderer.dashboard_lib.files.containers import read_records
+from .copies import overlap, telling
 from .examine import Verdict
 from .names import Role, is_an_id, phrase, words
 from .ranking.columns import Column, Columns, spell
@@ -55,7 +57,7 @@ class _Joiner:
             return
         join, is_own = match
         is_one_each = reading.rollouts == len(verdict.sample.records) or reading.is_episode
-        if not is_own or not is_one_each:
+        if not is_own or not is_one_each or has_other_replies(verdict, other):
             found.pop("score", None)
         if not found.keys() - {"reference"}:
             return
@@ -119,6 +121,14 @@ class _Joiner:
                     count = sum(1 for _ in read_records(path))
             self._counts[verdict] = count
         return self._counts[verdict]
+
+
+def has_other_replies(verdict: Verdict, other: Verdict) -> bool:
+    """Whether the other file holds another system's replies, which are what its scores rate."""
+    reading = verdict.readings[0]
+    found = (fieldpath.get(r, path) for path in reading.paths[:1] for r in other.sample.records)
+    theirs = set(telling([value for value in found if isinstance(value, str)]))
+    return len(theirs) > 1 and overlap(theirs, set(telling(reading.outputs))) < 0.3
 
 
 def _are_in_another_order(verdict: Verdict, other: Verdict) -> bool:

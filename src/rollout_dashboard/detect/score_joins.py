@@ -10,7 +10,7 @@ from typing import Any
 from ..renderer.dashboard_lib.core.values import to_score
 from ..renderer.dashboard_lib.formats.joins import joined_values
 from .examine import Verdict
-from .joins import add_join
+from .joins import add_join, has_other_replies
 from .names import Role, vocabulary, words
 from .ranking.columns import Column, Columns, spell
 from .ranking.score_names import name_sureness
@@ -37,7 +37,8 @@ def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> Non
         table = Table(_rows_of(root / grader.family.files[0]))
         was_joined = grader.is_joined
         for source in filter(_takes_a_score, unscored):
-            if not (matching := match_rows(own[source], table)):
+            matching = match_rows(own[source], table)
+            if not matching or has_other_replies(source, grader):
                 continue
             if matching.names_the_model or (
                 not was_joined and _is_its_own(grader, source, sources)
