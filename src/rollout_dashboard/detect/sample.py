@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,6 +24,7 @@ _RECORDS = 128
 _FEWEST_RECORDS = 3
 _BYTES = 1 << 19
 _DOCUMENT_BYTES = 2 << 20
+_BYTES_READ_THROUGH = 4 << 20
 _YAML_BYTES = 1 << 18  # it is parsed whole, and slowly
 _PROBLEMS = 50
 _FILES, _SMALL_FILES, _FILES_MEASURED = 3, 16, 64
@@ -135,7 +137,17 @@ def _peek(path: Path) -> Sample:
         elif peek.container is Container.DOCUMENT:
             _peek_document(path, peek)
         elif peek.container is not Container.OTHER:
-            end = _take(read_records(path), peek)
+            items = read_records(path)
+            end = _take(items, peek)
+            is_streamed = peek.container in (Container.TABLE, Container.ARRAY)
+            if (
+                is_streamed
+                and not peek.is_whole
+                and size <= _BYTES_READ_THROUGH
+                and is_seekable(path)
+            ):
+                _take_last(items, peek, size)
+                return peek
             if peek.container is Container.TABLE and not end:  # rows have no byte spans
                 end = sum(
                     len(str(cell).encode(errors="replace")) + 1
@@ -172,6 +184,15 @@ def _take(items: Iterable[Record | Problem], peek: Sample) -> int:
             if (problems := problems + 1) > _PROBLEMS:
                 break
     return end
+
+
+def _take_last(items: Iterable[Record | Problem], peek: Sample, size: int) -> None:
+    """The same for a table or an array, whose records cannot be found from the end."""
+    numbered = enumerate((item.value for item in items if isinstance(item, Record)), 1)
+    last = deque(numbered, maxlen=len(peek.records) // 2)
+    count = len(peek.records) + 1 + (last[-1][0] if last else 0)  # `_take` stopped at one more
+    peek.records += [value for _, value in last]
+    peek.bytes_covered = size * len(peek.records) / count
 
 
 def _peek_tail(path: Path, peek: Sample, start: int, size: int) -> None:
