@@ -50,12 +50,12 @@ class Rows:
         """`file_of` has the file that each sampled record came from."""
         self.columns, self.text, self.cells = columns, text, text.cells
         self.files = [file_of[cell[0]] for cell in self.cells]
-        own = text.column.path
+        own = [part.path for part in text.column.parts or (text.column,) if part.path]
         self.near = [
             column
             for column in columns.beside(text.levels)
             if column is not text.column and column is not text.rejected
-            if not own or column.path[: len(own)] != own
+            if all(column.path[: len(path)] != path for path in own)
         ]
         self.near += list(spread_columns(columns, text, self.near))
         self.of_other_arms: list[Column] = []  # in a comparison, what belongs to the other models
@@ -123,6 +123,8 @@ def all_items(column: Column) -> Path:
 
 def spec_of(column: Column) -> Any:
     """How `fields` names a column."""
+    if column.parts:
+        return [{"path": part.path, "as": "sections"} for part in column.parts]
     if column.is_spread:
         return {"path": column.path, "as": "spread"}
     return {"path": column.path, "as": "tokens"} if column.is_tokens else column.path

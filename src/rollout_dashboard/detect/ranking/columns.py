@@ -76,6 +76,7 @@ class Column:
     place: int = 0  # columns are numbered in the order in which they are first met
     is_tokens: bool = False  # stored as lists of token strings; the cells hold the joined text
     is_spread: bool = False  # from a list of another length, dealt out to the model's texts
+    parts: tuple[Column, ...] = ()  # the fields of a structured reply, whose text the cells hold
 
     @cached_property
     def levels(self) -> tuple[Path, ...]:
@@ -108,6 +109,8 @@ class Column:
 
     @cached_property
     def role(self) -> Role:
+        if self.parts:
+            return Role.UNKNOWN
         own = len(self.path) - len(self.levels[-1]) if self.levels else len(self.names)
         split = len(self.names) - own
         role = role_at(self.names[:split], self.names[split:])
@@ -179,6 +182,10 @@ class Column:
     @property
     def dotted(self) -> str:
         """For notes, which do not know where the manifest's paths will start."""
+        if len(self.parts) > 1:
+            return " + ".join(
+                [part.name for part in self.parts[:3]] + ["..."] * (len(self.parts) > 3)
+            )
         return ".".join(self.names).replace(fieldpath.NUMBER, "N")
 
     def at(self, cell: Cell) -> Any:

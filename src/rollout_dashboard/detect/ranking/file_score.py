@@ -63,6 +63,8 @@ def _kind_of_text(best: Candidate) -> Signal:
         return Signal(-5, "text that is not a model's")
     if text.shape in _OF_SHAPE:
         return Signal(3, _OF_SHAPE[text.shape])
+    if output.parts:
+        return Signal(2, "several written fields, as a structured reply has")
     has_prompt = bool(best.prompt.fields)
     if evidence.get("text_retrieved"):
         return Signal(-5, "passages that a search found")

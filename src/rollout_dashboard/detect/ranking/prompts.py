@@ -224,7 +224,7 @@ def content_fields(rows: Rows, prompt: Choice) -> tuple[str, dict[str, Any]]:
     if (
         list(fields) == ["content_completion"]
         and column.is_text
-        and not (text.is_named or is_turns)
+        and not (text.is_named or is_turns or column.parts)
     ):
         return "raw_text", {"content": spec_of(column)}
     return "prompt_completion", fields

@@ -30,6 +30,7 @@ from .episodes import episode_reading
 from .file_score import content_signals
 from .irregular import renamed_fields, with_new_names, without_non_data_rows
 from .splits import find_split
+from .structured_replies import structured_reply
 from .text_candidates import text_candidates
 from .texts import Shape, Text
 from .weights import WEIGHTS, explain, points
@@ -109,6 +110,8 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
         )
         return _named_parts(reading, sample)
     arms = arms_of(ranked[0], texts)
+    if len(arms) == 1 and (whole := structured_reply(ranked[0])):
+        return [_structured_reading(family, sample, whole, ranked[0])]
     if len(arms) == 1:
         return _named_parts(_reading(family, sample, ranked), sample)
     readings = []
@@ -123,6 +126,18 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
             reading.add_doubt(0.6, f"Took {_listed(arms)} as different models' answers.")
         readings += _named_parts(reading, sample)
     return readings
+
+
+def _structured_reading(family: Family, sample: Sample, whole: Text, single: Candidate) -> Reading:
+    """The best single field stays as the first alternative."""
+    whole.odds = single.rows.text.odds
+    ranked = _ranked([Rows(single.rows.columns, whole, sample.file_of)], family)
+    reading = _reading(family, sample, ranked)
+    reading.add_doubt(0.6, f"Took {whole.label} together as the model's text, a section each.")
+    is_streamed = sample.is_one_document and sample.container is Container.DOCUMENT
+    label = {"label": f"The model's text is only {single.label('text')}"}
+    reading.alternatives.insert(0, label | entry_of(single, is_streamed=is_streamed)[0])
+    return reading
 
 
 def _after_an_impossible_text(ranked: list[Candidate], family: Family) -> list[Candidate]:

@@ -43,6 +43,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_many_turns": (3, "the model speaks several times"),
     "text_before_output": (-10, "a conversation that the logged output is not part of"),
     "text_snapshots": (-8, "one conversation, saved again as it grew"),
+    "text_structured": (0, "several written fields, of which none is the whole"),
     "text_object": (-2.5, "an object, not text"),
     "text_number": (-2, "only numbers, beside a text named as the response"),
     "turns": (-7, "a list read as the turns of one rollout"),

@@ -18,6 +18,7 @@ from ..manifest import CONTENT_FIELDS, Source, suggestion
 from .base import Converter
 from .joins import joins_of
 from .metadata import leftovers
+from .sections import as_sections
 
 Getter = Callable[[Record, Binding], Any]
 # What a format does: one sample's messages and anything else that only it knows.
@@ -203,6 +204,9 @@ class Fields:
                 )
             if spec.get("as") == "spread":
                 return self._spread(fieldpath.parse(spec["path"]))
+            if spec.get("as") == "sections":
+                name = _last_name(spec["path"])
+                return lambda record, binding: as_sections(whole(record, binding), name)
             if spec.get("as") == "tokens":
                 return lambda record, binding: join_tokens(whole(record, binding))
             return lambda record, binding: _cut(to_label(whole(record, binding)), spec)
@@ -269,10 +273,17 @@ def spread_over(value: Any, path: fieldpath.Path, samples: list[Binding]) -> dic
     return {sample: items[n * len(items) // len(samples)] for n, sample in enumerate(samples)}
 
 
-def joins_tokens(source: Source) -> bool:
-    """Whether some text is stored as token strings, and so cannot be searched where it lies."""
+def assembles_text(source: Source) -> bool:
+    """Whether some text is made from tokens or fields, and so cannot be searched where it lies."""
     parts = (p for spec in source.fields.values() for p in (spec if type(spec) is list else [spec]))
-    return any(isinstance(part, dict) and part.get("as") == "tokens" for part in parts)
+    return any(
+        isinstance(part, dict) and part.get("as") in ("tokens", "sections") for part in parts
+    )
+
+
+def _last_name(spec: str) -> str | None:
+    last = fieldpath.parse(spec)[-1:]
+    return last[0] if last and isinstance(last[0], str) else None
 
 
 def paths_of(spec: Any) -> list[fieldpath.Path]:

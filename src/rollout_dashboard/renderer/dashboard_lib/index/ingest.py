@@ -24,7 +24,7 @@ from ..files.record import POSITION_STRIDE, Problem, Record, problem_from
 from ..files.streams import open_stored
 from ..files.text_log.split import is_read_in_place
 from ..formats.base import Checkpoint, Converter, Episodes, RecordFormat
-from ..formats.fields import joins_tokens
+from ..formats.fields import assembles_text
 from ..formats.log_samples import LogConverter
 from ..formats.table import converted, format_of
 from .batch import Batch, forget, forget_outdated, outdate
@@ -127,7 +127,7 @@ class Reading:
         source = self._stored.source
         reader = format_of(source)
         is_verbatim = (
-            isinstance(reader, RecordFormat) and reader.verbatim and not joins_tokens(source)
+            isinstance(reader, RecordFormat) and reader.verbatim and not assembles_text(source)
         )
         if not is_verbatim or source.records or source.joins:
             return CACHED
