@@ -246,8 +246,9 @@ def test_a_new_list_does_not_cost_a_similar_source_its_score(run, serve):
         source("a", "r", "a.json", score="reward") | {"records": "train[]"},
         source("b", "r", "b.json", score="grade") | {"records": "train[]"},
     )
-    assert saving(serve(run), "a", {"records": "test[]"}, to_all=True)[1]["unfit"] == 1
+    assert saving(serve(run), "a", {"records": "test[]"}, to_all=True)[1]["unfit"] == 0
     assert [rollout["score"] for rollout in export(run)] == [1, 1]
+    assert [entry["records"] for entry in saved(run)] == ["test[]", "test[]"]
 
 
 def test_another_text_is_not_added_to_a_similar_source_that_lacks_it(run, serve):

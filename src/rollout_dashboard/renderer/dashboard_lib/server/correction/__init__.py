@@ -14,10 +14,10 @@ from ..guards import Refusal
 from .joined_files import check_joins
 from .like_targets import chosen_among, like_targets
 from .originals import chosen_originals
+from .plan import plan_for
 from .preview import preview, saved_reading
 from .sampling import source_of
 from .saving import remove, save
-from .shared_readings import corrected_alike
 from .targets import find_target, unread_files
 
 
@@ -45,9 +45,10 @@ def correct(run: Run, request: Any) -> dict[str, Any]:
                 return remove(run, [target, *(one for one in others if one.place is not None)])
             stopped = chosen_originals(target, request)
             others = [one for one in others if all(one != own.source for own in stopped)]
-            fitting = corrected_alike(target, reading, others)
-            saved = save(run, [(target, reading), *fitting], stopped)
-            return saved | {"unfit": len(others) - len(fitting)}
+            plan = plan_for(target, reading, others, reads_files=True)
+            replaced = [] if request.get("keeps_included") else plan.included
+            saved = save(run, plan.corrections, stopped, replaced)
+            return saved | {"unfit": len(plan.unchanged), "replaced": len(replaced)}
         return preview(run, target, reading, request)
     except ManifestError as error:
         raise Refusal(400, str(error)) from None

@@ -14,6 +14,7 @@ from .like_targets import chosen_among, like_targets
 from .log_lines import lines_shown
 from .originals import chosen_originals, originals_of
 from .outcome import first_with_a_reply, other_rollouts, outcome
+from .plan import plan_for
 from .record_lists import TABLE_ROWS, record_lists
 from .resplitting import resplit, showing_unlabelled_text
 from .sampling import MOST_RECORDS, Sample, log_head, source_of
@@ -44,7 +45,6 @@ def preview(
     else:
         at = min(_number(request.get("at")), max(0, len(records) - 1))
     record = records[at] if records else None
-    likes = like_targets(run, target, reading)
     answer = {
         "name": target.entry.get("name") or target.file,
         "file": target.file,
@@ -54,8 +54,7 @@ def preview(
         "file_count": len(target.files),
         "scope": target.scope,
         "is_second": target.is_second,
-        "like": [{"id": like.id, "name": like.name, "group": like.group} for like in likes],
-        "also": [like.id for like in chosen_among(likes, target, request)],
+        **_other_sources(run, target, reading, request),
         "other_texts": target.other_texts,
         "other_fields": target.other_fields,
         "other_rollouts": other_rollouts(target, reading, record) if source else [],
@@ -84,6 +83,29 @@ def preview(
         "log": lines_shown(reading["text_log"], log, record, request) if log else None,
     }
     return answer | outcome(target, source, sample.items, record)
+
+
+def _other_sources(
+    run: Run, target: Target, reading: dict[str, Any], request: dict[str, Any]
+) -> dict[str, Any]:
+    """Those that the correction could serve too, and what saving would do to any."""
+    likes = like_targets(run, target, reading)
+    chosen = chosen_among(likes, target, request)
+    others = [like.target for like in chosen if "format" in reading]
+    plan = plan_for(target, reading, others, reads_files=False)
+
+    def name(source: Target) -> str:
+        prefix = "" if source.member is target.member else f"{source.member.name}: "
+        return prefix + str(source.entry.get("name") or source.file)
+
+    return {
+        "like": [{"id": like.id, "name": like.name, "group": like.group} for like in likes],
+        "also": [like.id for like in chosen],
+        "unchanged": [like.id for like in chosen if any(like.target is t for t in plan.unchanged)],
+        "included": list(map(name, plan.included)),
+        "overlapping": list(map(name, plan.overlapping)),
+        "keeps_included": bool(request.get("keeps_included")),
+    }
 
 
 def saved_reading(target: Target) -> dict[str, Any] | None:

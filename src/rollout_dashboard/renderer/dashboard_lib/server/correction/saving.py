@@ -58,10 +58,17 @@ class _Change(NamedTuple):
 
 
 def save(
-    run: Run, corrections: list[tuple[Target, dict[str, Any]]], stopped: list[Original]
+    run: Run,
+    corrections: list[tuple[Target, dict[str, Any]]],
+    stopped: list[Original],
+    replaced: list[Target],
 ) -> dict[str, Any]:
-    """Each target with its reading. Raises Refusal, or ManifestError for an invalid source."""
+    """Each target with its reading, which includes the texts of the `replaced` sources.
+
+    Raises Refusal, or ManifestError for an invalid source.
+    """
     changes = [change for pair in corrections for change in _saved(*pair)]
+    changes += [_Change(source, [], []) for source in replaced]
     return _replace(run, changes + [_without(original, stopped) for original in stopped])
 
 

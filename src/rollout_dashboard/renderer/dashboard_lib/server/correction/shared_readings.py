@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -22,10 +21,10 @@ from .targets import (
     GENERAL_FORMATS,
     NO_LONGER_READ,
     Target,
+    finding_of,
     reading_of,
     source_targets,
     text_of,
-    texts_read,
     with_format,
 )
 
@@ -83,50 +82,29 @@ def _offer(target: Target, other: Target) -> dict[str, Any] | None:
     return reading | {"label": label, "fields": fields, "where": where}
 
 
-def corrected_alike(
-    target: Target, reading: dict[str, Any], others: list[Target]
-) -> list[tuple[Target, dict[str, Any]]]:
-    """Those of the others that it fits, each with what was changed and the rest its own."""
-    before = reading_of(target.entry) if target.place is not None else {}
-    if _takes_scores_from_one_file(before, reading):
-        return []
-    found, read = [], {_texts_of(target, reading)}
-    for other in others:
-        merged, needed = _carried_over(other, before, reading)
-        texts = _texts_of(other, merged)
-        if texts not in read and _fits(other, merged, [*needed, *target.other_texts]):
-            read.add(texts)
-            further = replace(
-                other, other_texts=target.other_texts, other_fields=target.other_fields
-            )
-            found.append((further, merged))
-    return found
-
-
-def _takes_scores_from_one_file(before: dict[str, Any], after: dict[str, Any]) -> bool:
+def takes_scores_from_one_file(before: dict[str, Any], after: dict[str, Any]) -> bool:
     """Whether the change joins a table of scores, which is one model's."""
     old, new = (reading.get("fields", {}).get("score") for reading in (before, after))
     is_changed = before.get("join") != after.get("join") or old != new
     return is_changed and "$joined" in str(new) and any("file" in join for join in joins_in(after))
 
 
-def _carried_over(
+def carried_over(
     other: Target, before: dict[str, Any], after: dict[str, Any]
 ) -> tuple[dict[str, Any], list[Any]]:
     """Another file's reading after the change, and the fields that its records must have."""
     old, new = before.get("fields", {}), after.get("fields", {})
     if other.place is None:
         return after, []
+    is_moved = finding_of(before) != finding_of(after)
+    is_same_list = finding_of(other.entry) == finding_of(before) and "text_log" not in after
     # Other records have other fields, so a new split or list brings the whole reading with it.
-    if not before or any(before.get(key) != after.get(key) for key in ("text_log", "records")):
+    if not before or (is_moved and not is_same_list):
         return after, [new[role] for role in other.entry.get("fields", {}) if role in new]
     merged = _merged(other, before, after)
     changed = (role for role in merged["fields"] if role in new and old.get(role) != new[role])
-    return merged, [merged["fields"][role] for role in changed]
-
-
-def _texts_of(target: Target, reading: dict[str, Any]) -> tuple[str, str]:
-    return target.member.name, texts_read(parse_source(target.entry_with(reading)))
+    needed = merged["fields"] if is_moved else changed
+    return merged, [merged["fields"][role] for role in needed if merged["fields"][role]]
 
 
 def _merged(other: Target, before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
@@ -149,7 +127,7 @@ def _merged(other: Target, before: dict[str, Any], after: dict[str, Any]) -> dic
     return with_format(reading_of(merged))
 
 
-def _fits(other: Target, reading: dict[str, Any], needed: list[Any]) -> bool:
+def fits(other: Target, reading: dict[str, Any], needed: list[Any]) -> bool:
     """Whether a reading makes rollouts of the first file, and finds the fields that it must."""
     root, source = other.member.root, parse_source(other.entry_with(reading))
     units = (unit for unit in units_of(Tree(root), source) if isinstance(unit, Unit))

@@ -84,6 +84,20 @@ class Target:
         start = {"text_log": {}} if is_log else {"records": self.entry.get("records")}
         return replace(self, entry=kept | start, place=None, is_second=True)
 
+    def is_source(self, other: Target) -> bool:
+        """Whether both are the same source."""
+        return self.member is other.member and self.place is not None and self.place == other.place
+
+    def shares_files_with(self, other: Target) -> bool:
+        return self.member is other.member and not set(self.files).isdisjoint(other.files)
+
+    @property
+    def files_in_scope(self) -> list[str]:
+        """Those that it reads once it is saved."""
+        if self.scope == "others":
+            return [file for file in self.files if file != self.file]
+        return [self.file] if self.scope else self.files
+
     @property
     def alternatives(self) -> list[dict[str, Any]]:
         listed = self.entry.get("alternatives")
@@ -159,12 +173,20 @@ def text_of(reading: dict[str, Any]) -> Any:
     return next((fields[name] for name in _TEXT_FIELDS if fields.get(name)), None)
 
 
+def finding_of(reading: dict[str, Any]) -> tuple[Any, Any]:
+    """How its records are found: the list of a document, and the split of a log."""
+    return reading.get("records") or None, reading.get("text_log")
+
+
+def filters_of(reading: dict[str, Any]) -> dict[str, Any]:
+    """Its `where`, less what only leaves out empty values."""
+    tests = (reading.get("where") or {}).items()
+    return {path: test for path, test in tests if test not in ({"not": None}, {"not": ""})}
+
+
 def texts_read(source: Source) -> str:
     """Equal for two sources that would show the same texts twice."""
-    where = {
-        k: test for k, test in source.where.items() if test not in ({"not": None}, {"not": ""})
-    }
-    how = source.records, source.entry.get("text_log"), where, text_of(source.entry)
+    how = *finding_of(source.entry), filters_of(source.entry), text_of(source.entry)
     return json.dumps([source.patterns, source.exclude, *how], sort_keys=True)
 
 

@@ -2,7 +2,7 @@
 
 import { post } from "../../api.js";
 import { fill, h, refill, useStyles } from "../../dom.js";
-import { count, valueText } from "../../format.js";
+import { count, plural, valueText } from "../../format.js";
 import {
   badge,
   button,
@@ -20,6 +20,7 @@ import { switches } from "./filters.js";
 import { UNSPLIT, logRows } from "./log_lines.js";
 import { originalsNotice } from "./originals.js";
 import { outcome, tally } from "./outcome.js";
+import { overlapNotices } from "./overlaps.js";
 import { fieldRows } from "./record.js";
 import { rolesOf, textOf } from "./roles.js";
 import { similarLists, similarSwitch } from "./similar.js";
@@ -28,7 +29,13 @@ import { similarLists, similarSwitch } from "./similar.js";
 
 await useStyles("reading");
 
-const NO_CHOICES = { scope: "", other_texts: [], other_fields: {}, is_second: false };
+const NO_CHOICES = {
+  scope: "",
+  other_texts: [],
+  other_fields: {},
+  is_second: false,
+  keeps_included: false,
+};
 /** In a list of more fields, those with a role come first, and a box finds the others. */
 const FEW_FIELDS = 8;
 const SIDES = [
@@ -98,10 +105,11 @@ export function mountPanel(root, target, signal) {
   async function save(preview, action) {
     try {
       const request = { ...target, ...choicesIn(preview), saved: preview.saved, action };
-      const { source, backup, unfit } = await post("reading", request);
+      const { source, backup, unfit, replaced } = await post("reading", request);
       const remarks = [
         action === "remove" && "“Read it anyway” puts it back",
         preview.stop.length > 0 && "The original is no longer read",
+        replaced > 0 && `It takes the place of ${plural(replaced, "other source")}`,
         unfit > 0 && `It does not fit ${count(unfit)} of the others, which stay as they were`,
         backup && `Your version is kept as ${backup}`,
       ];
@@ -144,6 +152,7 @@ export function mountPanel(root, target, signal) {
     refill(
       alerts,
       originalsNotice(preview, ask),
+      overlapNotices(preview, ask),
       isDoubted &&
         !isChanged &&
         notice("warn", h("b", "Unsure. "), preview.doubts.map(valueText).join(" ")),
@@ -198,10 +207,10 @@ export function mountPanel(root, target, signal) {
  * @param {Preview} preview
  */
 function choicesIn(preview) {
-  const { reading, file, scope, also, stop, together } = preview;
+  const { reading, file, scope, also, stop, together, keeps_included: keeps } = preview;
   const { other_texts: texts, other_fields: fields, is_second: isSecond } = preview;
   const others = { other_texts: texts, other_fields: fields, is_second: isSecond };
-  return { reading, sample: file, scope, also, stop, together, ...others };
+  return { reading, sample: file, scope, also, stop, together, keeps_included: keeps, ...others };
 }
 
 /** @param {Ask} ask */

@@ -4,6 +4,7 @@ import { h } from "../../dom.js";
 import { plural } from "../../format.js";
 import { checkbox } from "./controls.js";
 
+/** @import { Child } from "../../dom.js" */
 /** @import { Ask, Preview } from "./types.js" */
 
 const GROUPS = [
@@ -46,8 +47,8 @@ export function similarSwitch(preview, ask) {
  * @param {Ask} ask
  */
 export function similarLists(preview, ask) {
-  const { also } = preview;
-  const box = (/** @type {string} */ label, /** @type {string[]} */ ids) => {
+  const { also, unchanged } = preview;
+  const box = (/** @type {Child} */ label, /** @type {string[]} */ ids) => {
     const checked = ids.every((id) => also.includes(id));
     const rest = also.filter((id) => !ids.includes(id));
     return checkbox(label, checked, () => ask({ also: checked ? rest : [...rest, ...ids] }));
@@ -60,7 +61,9 @@ export function similarLists(preview, ask) {
       h("b.toolbar", box(plural(members.length, noun) + (REMARKS[group] ?? ""), all)),
       h(
         "div.toolbar",
-        members.map(({ id, name }) => box(name, [id])),
+        members.map(({ id, name }) =>
+          box(unchanged.includes(id) ? h("s.muted", name) : name, [id]),
+        ),
       ),
     );
   });

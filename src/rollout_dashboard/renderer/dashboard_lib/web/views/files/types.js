@@ -79,6 +79,10 @@
  * @property {boolean} is_second it is saved beside the source, and not in its place
  * @property {{id: string, name: string, group: string}[]} like what the correction could serve too
  * @property {string[]} also the ids of those that saving or stopping applies to
+ * @property {string[]} unchanged the ids of those among them that cannot follow the change
+ * @property {string[]} included the sources all of whose texts the correction reads too
+ * @property {string[]} overlapping the sources some of whose texts it reads too
+ * @property {boolean} keeps_included saving does not stop the included ones
  * @property {{id: string, name: string}[]} originals the sources that this unread file repeats
  * @property {string[]} stop the ids of those that saving stops
  * @property {string[]} other_texts fields that become a source each
