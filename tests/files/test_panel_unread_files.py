@@ -150,3 +150,17 @@ def test_a_log_that_opens_with_a_reply_in_json_starts_from_its_lines(run, page, 
     write_manifest(run, ignored=[{"path": "a.log"}])
     page.goto(serve(run).url + "#view=files&file=a.log")
     expect(page.get_by_label("Line 4", exact=True)).to_be_visible()
+
+
+def test_plain_texts_stay_similar_once_they_are_read_like_another(run, page, serve):
+    for name in "abc":
+        write(run / f"{name}.txt", f"An essay on {name}.")
+    source = {"name": "a", "file": "a.txt", "format": "raw_text", "fields": {"content": "$"}}
+    unread = [{"path": f"{name}.txt"} for name in "bc"]
+    write_manifest(run, source | {"doubts": ["A guess."]}, ignored=unread)
+    page.goto(serve(run).url + "#view=files&file=b.txt")
+    tick(page, "Also for 1 similar file")
+    press(page, "Read it like a")
+    expect(page.get_by_label("Also for 1 similar file")).to_be_checked()
+    save(page)
+    assert sorted(exchanges(run)) == [[f"An essay on {name}."] for name in "abc"]

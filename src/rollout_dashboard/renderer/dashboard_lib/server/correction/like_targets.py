@@ -89,14 +89,23 @@ def _has_same_text(target: Target, other: Target) -> bool:
 
 
 def is_laid_out_alike(target: Target, other: Target, reading: dict[str, Any]) -> bool:
-    """Whether both are logs of one type, or their records share many of their fields."""
+    """Whether both are logs or plain texts of one type, or their records share many fields."""
     if posixpath.splitext(target.file)[1] != posixpath.splitext(other.file)[1]:
         return False
     if "text_log" in reading:
         return other.place is None or "text_log" in other.entry
+    if text_of(reading) == "$" and _is_plain_text(target):  # it has no fields to compare
+        return other.place is None and _is_plain_text(other)
     ours, theirs = (_names_in(one, reading.get("records")) for one in (target, other))
     has_text = any(path and path[0] in theirs for path in paths_of(text_of(reading)))
     return bool(ours) and len(ours & theirs) >= (0.2 if has_text else 0.5) * len(ours | theirs)
+
+
+def _is_plain_text(target: Target) -> bool:
+    try:
+        return sniff(target.member.root / target.file) is Container.OTHER
+    except Exception:  # each decompressor has errors of its own
+        return False
 
 
 def _names_in(target: Target, records: str | None) -> frozenset[str]:
