@@ -7,7 +7,7 @@ import { checkbox } from "./controls.js";
 
 /** @import { Ask, Preview } from "./types.js" */
 
-const NAMES_SHOWN = 3;
+const NAMES_SHOWN = 2;
 
 /**
  * @param {Preview} preview
@@ -23,7 +23,7 @@ export function overlapNotices(preview, ask) {
       notice(
         keeps ? "warn" : "info",
         h(
-          "div.toolbar",
+          "div.toolbar.reading-originals",
           h(
             "span",
             "This includes every text of ",
