@@ -148,7 +148,8 @@ class LogReader:
         elif data:
             window = _Window(data, self._split)
             items = _items(window.text, self._split, Record(None, 0, 1, 0, len(data)))
-            yield from _with_step(items, next(iter(window.steps()[1]), None))
+            steps = [] if self._split.sibling_ends else window.steps()[1]  # each has its own
+            yield from _with_step(items, next(iter(steps), None))
 
 
 def as_converted(stream: IO[bytes], split: Split) -> IO[bytes]:

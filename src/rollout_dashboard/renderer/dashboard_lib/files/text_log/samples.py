@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import bisect
 import re
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from .closed_siblings import closed_siblings
 from .split import MESSAGE_START, VERDICT_FIELD, Split
 from .tables import separated_rows, table_rows
 from .values import column_names, leading_object, line_fields, pairs, unquoted, verdict_in
@@ -35,7 +37,7 @@ _END_OF_A_BANNER = re.compile(r" (?:={3,80}|-{3,80}|\*{3,80}) ?$")
 Fields = dict[str, Any]
 
 
-class _Label(NamedTuple):
+class Label(NamedTuple):
     start: int
     end: int
     number: int  # in the split's list
@@ -57,7 +59,9 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
     if split.holds == "chat" and not reply:
         return []  # only a prompt so far
     # Another process may print into the middle of a prompt, which must not cost the reply.
-    sample = _Sample(text, split, reply.end() if reply else 0)
+    sample = SampleText(text, split, reply.end() if reply else 0)
+    if split.sibling_ends:
+        return _closed_records(sample, split, opening)
     labels = sample.labels()
     first = labels[0].start if labels else len(text)
     body = min(first, sample.line_end(header_end)) if opening else 0
@@ -81,13 +85,29 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
     return _turns(fields, own, split) if split.roles else _siblings(fields, own)
 
 
+def _closed_records(
+    sample: SampleText, split: Split, opening: re.Match[str] | None
+) -> list[tuple[int, Fields]]:
+    """A record for each sibling that a line ends. `opening` is a start that is not in the text."""
+    text = sample.text
+    body = opening.end(opening.lastindex or 0) if opening else 0
+    if opening and not split.has_inline_text:
+        body = sample.line_end(body)
+    kept = split.start.match(text) if split.start and split.has_header and not opening else None
+    shared, own = closed_siblings(sample, split, body, opens_with_prompt=bool(kept))
+    labels = (next(sample.matches_of(n, 0, body), None) for n in range(len(split.labels)))
+    header_end = min((label.start for label in labels if label), default=body)
+    shared = _header_fields(text[:header_end], split) | shared
+    return _dealt_out(shared, [(at, shared | fields) for at, fields in own])
+
+
 def _labelled(
-    sample: _Sample, split: Split, labels: list[_Label], body: int, length: int
-) -> tuple[Fields, list[tuple[_Label, Fields]], str]:
+    sample: SampleText, split: Split, labels: list[Label], body: int, length: int
+) -> tuple[Fields, list[tuple[Label, Fields]], str]:
     """The fields that siblings share, those of each repeated label, and the unlabelled text."""
     bounds = [*(label.start for label in labels), length]
     shared: Fields = {}
-    own: list[tuple[_Label, Fields]] = []
+    own: list[tuple[Label, Fields]] = []
     unlabelled = sample.text_between(body, bounds[0]) if split.keeps_text else ""
     is_per_sibling = False  # the first unlabelled text is under a sibling's value
     for label, stop in zip(labels, bounds[1:], strict=True):
@@ -145,7 +165,7 @@ def _objects(text: str, header_end: int) -> list[tuple[int, Fields]]:
 
 
 def _turns(
-    shared: Fields, own: list[tuple[_Label, Fields]], split: Split
+    shared: Fields, own: list[tuple[Label, Fields]], split: Split
 ) -> list[tuple[int, Fields]]:
     messages = []
     for label, fields in own:
@@ -156,7 +176,7 @@ def _turns(
     return [(0, shared | {"messages": messages})]
 
 
-def _siblings(shared: Fields, own: list[tuple[_Label, Fields]]) -> list[tuple[int, Fields]]:
+def _siblings(shared: Fields, own: list[tuple[Label, Fields]]) -> list[tuple[int, Fields]]:
     """A sibling begins wherever the first of the repeated labels comes again."""
     first = min((label.number for label, _ in own), default=None)
     records: list[tuple[int, Fields]] = []
@@ -165,11 +185,16 @@ def _siblings(shared: Fields, own: list[tuple[_Label, Fields]]) -> list[tuple[in
             records.append((label.start, shared | fields))
         elif records:
             records[-1][1].update(fields)
+    return _dealt_out(shared, records) or [(0, shared)]
+
+
+def _dealt_out(shared: Fields, records: list[tuple[int, Fields]]) -> list[tuple[int, Fields]]:
+    """Give each sibling its item of a shared list that has one for each."""
     for name, values in shared.items() if len(records) > 1 else ():
         if isinstance(values, list) and len(values) == len(records):  # `Rewards: [0.0, 1.0]`
             for (_, fields), value in zip(records, values, strict=True):
                 fields[name] = value
-    return records or [(0, shared)]
+    return records
 
 
 @lru_cache(maxsize=256)  # most labels are printed alike each time
@@ -186,10 +211,13 @@ _short_line_fields = lru_cache(maxsize=1024)(_line_fields)
 _header_pairs = lru_cache(maxsize=256)(pairs)
 
 
-class _Sample:
+class SampleText:
+    """Finds the labels in a sample's text, and what each of them holds."""
+
     def __init__(self, text: str, split: Split, ends_from: int) -> None:
-        self._text, self._split = text, split
-        self._ends = [found.start() for found in INTERRUPTION.finditer(text, ends_from)]
+        self.text, self._split = text, split
+        self.interruptions = [found.start() for found in INTERRUPTION.finditer(text, ends_from)]
+        self._ends = self.interruptions.copy()
         self._markdown_ends: list[int] = []
         for number, pattern in enumerate(split.ends):
             ends = self._markdown_ends if number in split.markdown_ends else self._ends
@@ -197,28 +225,33 @@ class _Sample:
         self._ends.sort()
         self._markdown_ends.sort()
 
-    def labels(self) -> list[_Label]:
+    def labels(self) -> list[Label]:
         """The labels that the script printed, in order. The model may have written more."""
-        split, text = self._split, self._text
-        chosen: list[_Label] = []
+        split, text = self._split, self.text
+        chosen: list[Label] = []
         at = 0
         for number, pattern in enumerate(split.labels):
             if not (found := pattern.search(text, at)):
                 continue
             if number in split.repeated:
-                chosen += (_Label(*match.span(), number) for match in pattern.finditer(text, at))
+                chosen += (Label(*match.span(), number) for match in pattern.finditer(text, at))
                 if number + 1 not in split.repeated:
                     at = max(label.end for label in chosen)
                 continue
             if number in split.one_line and chosen and chosen[-1].number not in split.one_line:
                 found = self._last_of(number, found)
             at = found.end()
-            chosen.append(_Label(found.start(), at, number))
+            chosen.append(Label(found.start(), at, number))
         return sorted(chosen) if split.repeated else chosen
+
+    def matches_of(self, number: int, start: int, stop: int = sys.maxsize) -> Iterator[Label]:
+        """Wherever one label stands in a part of the text."""
+        found = self._split.labels[number].finditer(self.text, start, stop)
+        return (Label(*match.span(), number) for match in found)
 
     def _last_of(self, number: int, first: re.Match[str]) -> re.Match[str]:
         """Under a text, the script's `Reward:` is the last one before the next label or end."""
-        text, labels = self._text, self._split.labels
+        text, labels = self.text, self._split.labels
         if not (later := list(labels[number].finditer(text, first.end()))):
             return first
         others = (list(pattern.finditer(text)) for pattern in labels[number + 1 :])
@@ -226,9 +259,9 @@ class _Sample:
         bound = min(following, self._end_after(first.start() + 1, len(text)))
         return next((match for match in reversed(later) if match.start() < bound), first)
 
-    def fields_of(self, label: _Label, stop: int) -> tuple[Fields, int]:
+    def fields_of(self, label: Label, stop: int) -> tuple[Fields, int]:
         """A label's value and any pairs printed with it, and where they end."""
-        text, name = self._text, self._split.names[label.number]
+        text, name = self.text, self._split.names[label.number]
         more = _pairs_in_label(text[label.start : label.end])
         if name == VERDICT_FIELD and (verdict := verdict_in(text[label.start : label.end])):
             return verdict, label.end
@@ -255,7 +288,7 @@ class _Sample:
 
     def text_between(self, start: int, stop: int) -> str:
         """The text that begins at `start`, as far as the first line that ends it."""
-        text = self._text
+        text = self.text
         while first := _TEXT.search(text, start, stop):
             line = text.rfind("\n", start, first.start())
             if line < 0 or not self._is_ended_at(line):
@@ -275,12 +308,12 @@ class _Sample:
         return text[begin:end].lstrip(MESSAGE_START).rstrip()
 
     def line_end(self, at: int) -> int:
-        return self._text.find("\n", at) % (len(self._text) + 1)
+        return self.text.find("\n", at) % (len(self.text) + 1)
 
     def _is_ended_at(self, line: int) -> bool:
         """A logger's prefix alone ends nothing yet: a label's text may be the next message."""
-        if self._text.startswith(MESSAGE_START, line + 1):
-            return any(pattern.match(self._text, line) for pattern in self._split.ends)
+        if self.text.startswith(MESSAGE_START, line + 1):
+            return any(pattern.match(self.text, line) for pattern in self._split.ends)
         is_last_rule = self._markdown_ends[-1:] == [line]
         return is_last_rule or self._end_after(line, line + 1) == line
 

@@ -31,6 +31,7 @@ VERDICT = (
     rf"|(?:Correct|Incorrect|Wrong)[!.]?(?![^\n]))|{_TICK})"
 )
 VERDICT_FIELD = "verdict"
+SIBLING_FIELD = "sibling"  # holds the text above a label of `ends_sibling`
 PIECE = re.compile(
     r"(?P<step>\{step\})|(?P<word>\{word\})"
     rf"|(?P<rule>(?P<mark>[{re.escape(RULE_CHARACTERS)}])(?P=mark){{2,}})"
@@ -61,6 +62,7 @@ _BEFORE_A_TITLE = r"[ \t]{0,200}(?=[^\s#=*>~_-])"
 KEYS = (
     *_MARKER_LISTS,
     *_CHOICES,
+    "ends_sibling",
     "from_top",
     "prefix",
     "skip_empty",
@@ -98,7 +100,8 @@ class Split:
         titles = "|".join(map(marker_pattern, titled))
         self.title = re.compile(rf"(?:{titles})([^\n]*)") if titles else None
         self.roles = {labels.index(label): role for label, role in _turns(entry).items()}
-        self.one_line = {labels.index(label) for label in one_line}
+        self.sibling_ends = {labels.index(label) for label in _listed(entry, "ends_sibling")}
+        self.one_line = {labels.index(label) for label in one_line} | self.sibling_ends
         self.repeated = {labels.index(label) for label in repeated} | set(self.roles)
         self.names = _field_names(labels)
         tags = (_CLOSES_A_TAG.search(label) for label in labels)
@@ -260,10 +263,13 @@ def _check(entry: dict[str, Any]) -> None:
         if entry.get(key) not in (None, *choices):
             raise ValueError(f"{key} must be {' or '.join(map(repr, choices))}.")
     labels = _listed(entry, "labels")
-    for key in "one_line", "repeated", "turns":
+    for key in "one_line", "repeated", "ends_sibling", "turns":
         for label in _turns(entry) if key == "turns" else _listed(entry, key):
             if label not in labels:
                 raise ValueError(f"{key} names {label!r}, which is not in `labels`. Add it there.")
+    rival = next(filter(entry.get, ("turns", "each", "holds", "separator")), None)
+    if rival and entry.get("ends_sibling"):
+        raise ValueError(f"ends_sibling cannot be used with `{rival}`. Remove one of them.")
     if _listed(entry, "step") and not isinstance(entry["step"], str):
         raise ValueError("step must be one example line, such as 'Step {step}'.")
     for key in "prefix", "from_top":

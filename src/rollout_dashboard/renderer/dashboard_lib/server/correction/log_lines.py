@@ -35,7 +35,8 @@ from .plain_splits import BARE_SPLITS, plain_splits
 
 _LINES_SHOWN, _LONGEST_LINE = 80, 240
 _STEP = re.compile(r"(?i)(.{0,120}?(?:step|iter\w*|epoch|round|update)\W{0,3}|\D{0,120})\d+(\W?)")
-_LISTS = ("start", "labels", "one_line", "repeated", "end")
+_LISTS = ("start", "labels", "one_line", "repeated", "ends_sibling", "end")
+SIBLING_END = "sibling end"
 # What a line can be made, and the lists that its marker then joins.
 _USES = {
     "": (),
@@ -46,6 +47,7 @@ _USES = {
     "value": ("labels", "one_line"),
     "sibling": ("labels", "repeated"),
     "sibling value": ("labels", "one_line", "repeated"),
+    SIBLING_END: ("labels", "one_line", "ends_sibling"),
     "end": ("end",),
     "step": (),
     "step below": (),
@@ -192,6 +194,8 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
         template = find_template("\n".join(lines[number - 1 : number + 60]))
         is_chat = use in ("start", "start kept") and template and TOKENS.match(line)
         entry["holds"] = "object" if line.startswith(("{", "[{")) else "chat" if is_chat else None
+    if entry["ends_sibling"]:
+        entry["each"] = entry["holds"] = None
     entry["labels"] = _in_printed_order(entry, lines, number - 1)
     return {key: value for key, value in entry.items() if value}
 
@@ -279,6 +283,8 @@ def _use(entry: dict[str, Any], line: str) -> str:
         return "start kept"
     if "start" in own:
         return "start label" if "labels" in own else "start"
+    if "ends_sibling" in own:
+        return SIBLING_END
     if "labels" in own:
         return next(use for use, keys in _USES.items() if set(keys) == own - {"end"})
     if _matches(entry.get("step", ""), line):

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from ...core import fieldpath
-from ...files.text_log.split import field_name
+from ...files.text_log.split import SIBLING_FIELD, field_name
 from ...formats.fields import paths_of, spelled_paths
 from .log_lines import (
+    SIBLING_END,
     TURN_USES,
     listed,
     marked_line,
@@ -90,6 +91,14 @@ def _marked(split: dict[str, Any], log: bytes, request: dict[str, Any]) -> dict[
     return with_inline_label(split, log, str(request["label"]))
 
 
+def _with_sibling_as_text(fields: dict[str, Any]) -> dict[str, Any]:
+    """A cut of the siblings' text, as where each repeats the prompt, is kept."""
+    if SIBLING_FIELD in spelled_paths(text_of({"fields": fields})):
+        return fields
+    rest = {role: spec for role, spec in fields.items() if role != "content"}
+    return rest | {"content_completion": SIBLING_FIELD}
+
+
 def _following(target: Target, reading: dict[str, Any], use: Any) -> dict[str, Any]:
     """Without the roles and filters whose field is gone, and with the role that a mark implies."""
     finding = {key: value for key, value in reading.items() if key in ("text_log", "records")}
@@ -107,6 +116,8 @@ def _following(target: Target, reading: dict[str, Any], use: Any) -> dict[str, A
     if use in TURN_USES:
         fields = {k: v for k, v in fields.items() if k != "content_completion"}
         fields["content"] = "messages"
+    if use == SIBLING_END:
+        fields = _with_sibling_as_text(fields)
     where = {path: value for path, value in (reading.get("where") or {}).items() if is_there(path)}
     rest = {key: value for key, value in reading.items() if key not in ("where", "format")}
     kept = {"format": reading["format"]} if "format" in reading and use not in TURN_USES else {}

@@ -34,6 +34,7 @@ const SIBLINGS = [
   [
     ["sibling", "Labels each sibling's text"],
     ["sibling value", "Labels each sibling's value"],
+    ["sibling end", "Ends each sibling"],
   ],
 ];
 /** @type {Group} */
@@ -64,7 +65,7 @@ const RARE = [
 export function useMenu(number, current, { text_log: split = {} }, choose) {
   const isInUse = (/** @type {Group} */ group) =>
     group[1].some(([use]) => use === current) ||
-    (group === SIBLINGS && Object.keys(split.repeated ?? {}).length > 0) ||
+    (group === SIBLINGS && [split.repeated ?? [], split.ends_sibling ?? []].flat().length > 0) ||
     (group === TURNS && Object.keys(split.turns ?? {}).length > 0);
   const groups = [...USUAL, ...RARE.filter(isInUse)];
   const menu = groupedSelect(`Line ${number}`, groups, current, (use) => {
