@@ -232,3 +232,22 @@ def test_a_lines_menu_is_short_and_the_rare_uses_come_second(page, panel):
     expect(menu).to_be_focused()
     choose(page, "Line 3", "Begins a model's turn")
     expect(page.locator('.reading-message[data-role="assistant"]')).to_contain_text("cd")
+
+
+def test_suggestions_about_a_split_go_with_it(run, page, panel):
+    split = {"start": ["Q:"], "labels": ["Q:", "A:"]}
+    answers = {"format": "prompt_completion", "fields": {"content_completion": "A"}}
+    others = [
+        answers | {"label": "There is no prompt", "text_log": split},
+        answers | {"label": "There is no step"},
+        answers | {"label": "Split at A", "text_log": {"start": ["A:"], "labels": ["A:"]}},
+    ]
+    panel("Q: a\nA: b\nQ: c\nA: d\n", split, "A", {"alternatives": others}, content_prompt="Q")
+    offers = page.locator(".reading-choice")
+    press(page, "Clear all")
+    expect(offers).to_have_text(["Split at A"])
+    press(page, "Undo")
+    expect(offers).to_have_count(3)
+    press(page, "Clear all")
+    save(page)
+    expect(offers).to_have_text(["Split at A"])

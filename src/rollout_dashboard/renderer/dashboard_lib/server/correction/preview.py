@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ...files.containers import Container, sniff
 from ...files.record import Record
 from ...runs.run import Run
+from .alternatives import alternatives_to, is_text
 from .field_rows import field_rows
 from .joined_files import joinable, joins_in, ways_to_match, with_join
 from .like_targets import chosen_among, like_targets
@@ -15,11 +15,10 @@ from .log_lines import lines_shown
 from .originals import chosen_originals, originals_of
 from .outcome import first_with_a_reply, other_rollouts, outcome
 from .plan import plan_for
-from .record_lists import TABLE_ROWS, record_lists
+from .record_lists import record_lists
 from .resplitting import resplit, showing_unlabelled_text
 from .sampling import MOST_RECORDS, Sample, log_head, source_of
 from .saving import is_hand_edited, obstacle
-from .shared_readings import readings_that_fit
 from .targets import GENERAL_FORMATS, Target, reading_of, with_format
 
 _FILES_LISTED = 200
@@ -29,9 +28,8 @@ def preview(
     run: Run, target: Target, reading: dict[str, Any], request: dict[str, Any]
 ) -> dict[str, Any]:
     """All that the panel draws. `request` may choose a record, and mark a line of a log."""
-    path, alternatives = target.member.root / target.file, _alternatives(target)
     if request.get("reading") is None and target.listed_as:
-        reading = next(one["reading"] for one in alternatives if one["is_trusted"])
+        reading = next(one["reading"] for one in alternatives_to(target, None) if one["is_trusted"])
     log = log_head(target) if "text_log" in reading else b""
     target, reading = resplit(target, reading, log, request)
     reading = with_format(reading_of(reading))
@@ -45,6 +43,7 @@ def preview(
     else:
         at = min(_number(request.get("at")), max(0, len(records) - 1))
     record = records[at] if records else None
+    alternatives = alternatives_to(target, reading)
     answer = {
         "name": target.entry.get("name") or target.file,
         "file": target.file,
@@ -69,7 +68,7 @@ def preview(
         "entry": {k: v for k, v in target.entry_with(reading).items() if k != "alternatives"},
         "obstacle": obstacle(run, target.member),
         "is_general": reading.get("format", "raw_text") in GENERAL_FORMATS,
-        "is_text": _is_text(target) or "text_log" in reading,
+        "is_text": is_text(target) or "text_log" in reading,
         "at": at,
         "records": len(records),
         "is_whole_file": sample.is_whole,
@@ -79,7 +78,7 @@ def preview(
             if record
             else []
         ),
-        "lists": record_lists(path, reading),
+        "lists": record_lists(target.member.root / target.file, reading),
         "log": lines_shown(reading["text_log"], log, record, request) if log else None,
     }
     return answer | outcome(target, source, sample.items, record)
@@ -127,44 +126,5 @@ def _with_unlabelled_text(target: Target, reading: dict[str, Any], record: Recor
     return replace(record, value={"text": text} | record.value) if text else record
 
 
-def _alternatives(target: Target) -> list[dict[str, Any]]:
-    """The detector's, and for an unread file its neighbours' and a blank one."""
-    kept = {key: target.entry[key] for key in ["text_log"] if key in target.entry}
-    others = list(target.alternatives)
-    if target.listed_as:
-        others += [*readings_that_fit(target), {"label": "Start afresh", **_blank_reading(target)}]
-    return [
-        {
-            "label": str(other.get("label")),
-            "reading": with_format(kept | reading_of(other)),  # one without a split keeps this
-            "is_trusted": other.get("is_trusted") is not False,
-        }
-        for other in others
-    ]
-
-
-def _blank_reading(target: Target) -> dict[str, Any]:
-    """With no roles yet: a log's lines, a table's rows, or else the file's own records."""
-    path = target.member.root / target.file
-    if sniff(path) is Container.OTHER or (_is_text(target) and _only_looks_structured(target)):
-        return {"text_log": {}}
-    rows = {"records": TABLE_ROWS}
-    is_table = any(item["path"] == TABLE_ROWS for item in record_lists(path, {}))
-    return rows if is_table and Sample(target, rows).records else {}
-
-
-def _only_looks_structured(target: Target) -> bool:
-    """As a log that opens with a printed dict, or with a reply in JSON."""
-    sample = Sample(target, {})
-    is_document = sniff(target.member.root / target.file) is Container.DOCUMENT
-    return not sample.records or (is_document and len(sample.items) > len(sample.records) == 1)
-
-
 def _number(value: Any) -> int:
     return max(0, value) if type(value) is int else 0
-
-
-def _is_text(target: Target) -> bool:
-    path = target.member.root / target.file
-    is_named_so = path.suffix.lower() in (".log", ".txt", ".out", ".csv", ".tsv")
-    return path.is_file() and (is_named_so or sniff(path) is Container.OTHER)

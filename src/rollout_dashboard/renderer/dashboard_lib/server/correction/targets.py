@@ -105,6 +105,20 @@ class Target:
             [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
         )
 
+    def alternatives_for(self, reading: dict[str, Any]) -> list[dict[str, Any]]:
+        """Less those that only vary the roles of a split or list that the reading has left.
+
+        "There is no prompt" would bring that back. An unread file's first stands for its entry.
+        """
+        offered, is_read = self.alternatives, self.place is not None
+        first = self.entry if is_read else next(iter(offered), {})
+        if finding_of(reading) == finding_of(first):
+            return offered
+        split = {key: first[key] for key in ["text_log"] if key in first}
+        return [
+            one for one in offered if one is first or finding_of(split | one) != finding_of(first)
+        ]
+
     def checked(self, reading: dict[str, Any] | None) -> dict[str, Any]:
         """The reading that was sent, or else the entry's own."""
         if reading is None:
@@ -119,6 +133,8 @@ class Target:
         if "confidence" in self.entry:  # otherwise the notes may be the user's
             outdated.add("notes")
         entry = {key: value for key, value in self.entry.items() if key not in outdated}
+        if self.alternatives:
+            entry["alternatives"] = self.alternatives_for(reading)
         if self.scope == "only":
             entry = {key: value for key, value in entry.items() if key not in ("glob", "exclude")}
             entry |= _one_file(self.file)
