@@ -271,3 +271,45 @@ def test_a_second_reading_of_the_same_texts_is_refused(run, serve):
     write_manifest(run, source("a", "r"))
     assert saving(serve(run), "a", {}, is_second=True)[0] == 409
     assert len(export(run)) == 1
+
+
+def test_suggestions_about_a_list_go_with_it(run, page, panel):
+    write_json(run / "a.json", {key: [{"r": key, "n": 1}] for key in ("train", "test")})
+    scored = source("a", "r", score="n") | {"label": "The score is n", "records": "train[]"}
+    panel(source("a", "r", "a.json") | {"records": "train[]", "alternatives": [scored]})
+    expect(page.get_by_text("The score is n")).to_be_visible()
+    choose(page, "One record is", "Each of the 1 in test")
+    expect(page.get_by_text("The score is n")).to_have_count(0)
+
+
+def asked(count):
+    replies = [{"r": f"r{n}", "ok": n, "kind": "x" if n else "y"} for n in range(4)]
+    return {"at": 7, "asks": [{"q": f"q{n}"} for n in range(count)], "replies": replies}
+
+
+@pytest.mark.parametrize(
+    ("document", "records", "count"),
+    [
+        (asked(4), "replies[]", 4),
+        (asked(2), "replies[]", 2),
+        ({"data": asked(2)}, "data.replies[]", 2),
+        ({"runs": [asked(2)]}, "runs[].replies[]", 2),
+    ],
+)
+def test_prompts_are_taken_from_a_list_above_the_records(
+    run, page, panel, document, records, count
+):
+    write_json(run / "a.json", document)
+    rest = {"records": records, "where": {"kind": "x"}, "unique": "$digest"}
+    panel(source("a", "r", "a.json", score="ok", step="$parent.at") | rest)
+    choose(page, f"Use above the list › asks › each of {count} › q as", "Prompt")
+    save(page)
+    assert exchanges(run) == [[f"q{n * count // 4}", f"r{n}"] for n in (1, 2, 3)]
+    assert [(r["score"], r["step"]) for r in export(run)] == [(n, 7) for n in (1, 2, 3)]
+
+
+def test_a_list_above_that_does_not_pair_with_the_records_is_refused(run, page, panel):
+    write_json(run / "a.json", asked(3))
+    panel(source("a", "r", "a.json") | {"records": "replies[]"})
+    choose(page, "Use above the list › asks › each of 3 › q as", "Prompt")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be shared evenly among 4")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from ...core import fieldpath
 from ...files.text_log.split import SIBLING_FIELD, field_name
 from ...formats.fields import paths_of, spelled_paths
+from .enclosing_lists import with_enclosing_lists
 from .log_lines import (
     SIBLING_END,
     TURN_USES,
@@ -40,7 +42,18 @@ def resplit(
         reading = _following(target, reading | {"records": request["records"]}, None)
     elif isinstance(former := request.get("former_text"), str):
         reading = after_new_text(reading, former)
+    if request.get("reading") is not None:
+        reading, moved = with_enclosing_lists(target, reading)
+        target = _with_moved_texts(target, moved)
     return target, _with_text_as_needed(reading)
+
+
+def _with_moved_texts(target: Target, moved: Callable[[Any], Any]) -> Target:
+    fields = {
+        moved(text): {role: moved(spec) for role, spec in own.items()}
+        for text, own in target.other_fields.items()
+    }
+    return replace(target, other_texts=moved(target.other_texts), other_fields=fields)
 
 
 def _with_renamed_texts(target: Target, renaming: Renaming) -> Target:

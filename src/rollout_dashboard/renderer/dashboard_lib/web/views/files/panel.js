@@ -83,13 +83,16 @@ export function mountPanel(root, target, signal) {
       const answer = await post("reading", { ...target, ...kept, ...changes });
       if (turn !== asked || signal.aborted) return;
       const wasLog = !shown || shown.log;
+      const list = shown?.reading.records;
       shown = /** @type {Preview} */ (answer);
+      const isOtherList = shown.reading.records !== list;
+      if (isOtherList) [leading, finder.value] = [undefined, ""];
       isChanged =
         !isSame(shown.reading, shown.saved) || Boolean(shown.scope || shown.other_texts[0]);
       if (changes.is_second || !wasLog) side = "log";
       side = shown.log ? side || (shown.fields.length && shown.saved ? "fields" : "log") : "";
       draw(shown);
-      if (changes.scroll) left.scrollTop = 0;
+      if (changes.scroll || isOtherList) left.scrollTop = 0;
       left.querySelector(".reading-choices")?.scrollIntoView({ block: "nearest" });
     } catch (error) {
       if (turn !== asked) return;
