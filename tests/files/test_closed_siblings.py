@@ -185,3 +185,13 @@ def test_each_text_gets_the_values_under_it(name):
 def test_a_mistake_is_named(split, message):
     with pytest.raises(ValueError, match=message):
         split_of({"labels": ["R:"], "ends_sibling": ["R:"]} | split)
+
+
+def test_a_log_with_no_extension_is_read_like_one_that_has_it(run, page, serve):
+    write(run / "job.log", "".join(map(batch, (0, 1))))
+    write(run / "job_2", "".join(map(batch, (2, 3))))
+    write_manifest(run, SOURCE | {"text_log": SPLIT, "fields": FIELDS}, ignored=[{"path": "job_2"}])
+    page.goto(serve(run).url + "#view=files&file=job_2")
+    press(page, "Read it like job")
+    save(page)
+    assert sorted(rollouts(run)) == EXPECTED

@@ -90,7 +90,7 @@ def _has_same_text(target: Target, other: Target) -> bool:
 
 def is_laid_out_alike(target: Target, other: Target, reading: dict[str, Any]) -> bool:
     """Whether both are logs or plain texts of one type, or their records share many fields."""
-    if posixpath.splitext(target.file)[1] != posixpath.splitext(other.file)[1]:
+    if _type_of(target.file) != _type_of(other.file):
         return False
     if "text_log" in reading:
         return other.place is None or "text_log" in other.entry
@@ -99,6 +99,11 @@ def is_laid_out_alike(target: Target, other: Target, reading: dict[str, Any]) ->
     ours, theirs = (_names_in(one, reading.get("records")) for one in (target, other))
     has_text = any(path and path[0] in theirs for path in paths_of(text_of(reading)))
     return bool(ours) and len(ours & theirs) >= (0.2 if has_text else 0.5) * len(ours | theirs)
+
+
+def _type_of(path: str) -> str:
+    """Redirected output is often saved with no extension."""
+    return posixpath.splitext(path)[1] or ".log"
 
 
 def _is_plain_text(target: Target) -> bool:
@@ -139,7 +144,7 @@ def _unread_beside(
         reason = str(listed[path].get("reason"))
         is_accounted_for = _IS_ACCOUNTED_FOR.match(reason) or original_named_in(reason)
         is_covered = is_accounted_for and not reason.endswith(NO_LONGER_READ)
-        is_same_type = posixpath.splitext(path)[1] == posixpath.splitext(name)[1]
+        is_same_type = _type_of(path) == _type_of(name)
         if is_covered or not is_same_type:
             continue
         with contextlib.suppress(NotFound):
