@@ -164,3 +164,19 @@ def test_plain_texts_stay_similar_once_they_are_read_like_another(run, page, ser
     expect(page.get_by_label("Also for 1 similar file")).to_be_checked()
     save(page)
     assert sorted(exchanges(run)) == [[f"An essay on {name}."] for name in "abc"]
+
+
+def test_a_bare_star_stands_for_the_files_that_have_no_row(run, page, serve):
+    for name in "out_a", "out_b", "apart.txt", "train.py":
+        write(run / name, f"Text of {name}.")
+    unread = [{"path": path, "reason": "holds no records"} for path in ("*", "apart.txt")]
+    write_manifest(run, ignored=unread)
+    page.goto(serve(run).url + "#view=files")
+    page.locator("tr", has_text="Remaining files").get_by_role("link").click()
+    expect(page.get_by_label("File shown").locator("option")).to_have_text(["out_a", "out_b"])
+    press(page, "Fields")
+    choose(page, "Use text as", TEXT)
+    save(page)
+    assert [source["name"] for source in saved(run)] == ["remaining files"]
+    assert exchanges(run) == [["Text of out_a."], ["Text of out_b."]]
+    assert list(reasons(run)) == ["apart.txt"]

@@ -31,6 +31,7 @@ GENERAL_FORMATS = (
 NO_LONGER_READ = ", which is no longer read"  # ends a reason that names a dropped source
 REPLACED_BY = "replaced in the page by"  # opens the reason of a source whose copy is read instead
 _MOST_FILES, _MOST_TEXTS = 200, 200
+_REMAINING = "*"  # under `ignored`: those in the run's folder that are listed nowhere else
 _LOGS = (".log", ".out", ".err", ".txt")
 _TABLES = (".json", ".jsonl", ".csv", ".tsv")
 _TEXT_FIELDS = ("content_completion", "content", "content_chosen")
@@ -279,6 +280,9 @@ def unread_target(run: Run, path: str, taken: set[str] | None = None) -> Target:
     if taken is None:
         taken = set() if is_file else files_read(member)
     read = taken.intersection(files)
+    if own == _REMAINING:
+        apart = (listed for listed in unread_in(run, member) if listed != own)
+        read.update(file for listed in apart for file in files_listed_as(member, listed))
     if not (files := [file for file in files if file not in read]):
         raise NotFound(f"{path} is no longer there.")
     entry: dict[str, Any] = {"name": own, "file": files[0]}
@@ -286,11 +290,21 @@ def unread_target(run: Run, path: str, taken: set[str] | None = None) -> Target:
         entry["exclude"] = sorted(map(glob.escape, read))
     if not is_file or glob.has_magic(own):
         entry["glob"] = glob.escape(own) if is_file else own
+    if own == _REMAINING:
+        entry = _remaining_files(entry, files)
     if isinstance(item.get("alternatives"), list):
         entry["alternatives"] = item["alternatives"]
     return Target(
         member, entry, files[0], listed_as=own, reason=str(item.get("reason")), files=files
     )
+
+
+def _remaining_files(entry: dict[str, Any], files: list[str]) -> dict[str, Any]:
+    """They are named if they are few, since `*` also matches code and backups of `run.json`."""
+    named = {"name": "remaining files", "file": files[0]}
+    if len(files) <= _MOST_FILES:
+        return named | {"glob": list(map(glob.escape, files))}
+    return entry | named | {"exclude": [*entry.get("exclude", []), f"{own_files.MANIFEST}*"]}
 
 
 def files_read(member: Member) -> set[str]:

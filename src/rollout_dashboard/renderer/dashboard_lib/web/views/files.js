@@ -147,6 +147,14 @@ function ofShownRuns(files) {
   };
 }
 
+/**
+ * A bare `*` stands for the files in the run's folder that are listed nowhere else.
+ * @param {string} path
+ */
+function fileName(path) {
+  return path === "*" ? "Remaining files" : h("code", path);
+}
+
 /** @param {string[]} files */
 function firstSteps(files) {
   return h(
@@ -155,7 +163,7 @@ function firstSteps(files) {
     h("p", "If one of these files holds what the model wrote, open it and point at the text."),
     h(
       "div.reading-files",
-      files.slice(0, 12).map((file) => link({ file }, h("code", file))),
+      files.slice(0, 12).map((file) => link({ file }, fileName(file))),
     ),
     files.length > 12 && h("p.muted", "The rest are under Not read."),
   );
@@ -284,7 +292,7 @@ function listing(title, hint, remark, rows, readable = [], offered = "Read it an
   const files = table({
     ...{ label: title, rows, pageSize: 50 },
     columns: [
-      { title: "File", cell: ([file]) => h("code", file), sort: ([file]) => file },
+      { title: "File", cell: ([file]) => fileName(file), sort: ([file]) => file },
       {
         title: remark,
         cell: ([file, text]) => h("p", text, offer(file)),
