@@ -31,6 +31,7 @@ GENERAL_FORMATS = (
 NO_LONGER_READ = ", which is no longer read"  # ends a reason that names a dropped source
 REPLACED_BY = "replaced in the page by"  # opens the reason of a source whose copy is read instead
 _MOST_FILES, _MOST_TEXTS = 200, 200
+_REMAINING = "*"  # under `ignored`: those in the run's folder that are listed nowhere else
 _LOGS = (".log", ".out", ".err", ".txt")
 _TABLES = (".json", ".jsonl", ".csv", ".tsv")
 _TEXT_FIELDS = ("content_completion", "content", "content_chosen")
@@ -105,6 +106,20 @@ class Target:
             [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
         )
 
+    def alternatives_for(self, reading: dict[str, Any]) -> list[dict[str, Any]]:
+        """Less those that only vary the roles of a split or list that the reading has left.
+
+        "There is no prompt" would bring that back. An unread file's first stands for its entry.
+        """
+        offered, is_read = self.alternatives, self.place is not None
+        first = self.entry if is_read else next(iter(offered), {})
+        if finding_of(reading) == finding_of(first):
+            return offered
+        split = {key: first[key] for key in ["text_log"] if key in first}
+        return [
+            one for one in offered if one is first or finding_of(split | one) != finding_of(first)
+        ]
+
     def checked(self, reading: dict[str, Any] | None) -> dict[str, Any]:
         """The reading that was sent, or else the entry's own."""
         if reading is None:
@@ -119,6 +134,8 @@ class Target:
         if "confidence" in self.entry:  # otherwise the notes may be the user's
             outdated.add("notes")
         entry = {key: value for key, value in self.entry.items() if key not in outdated}
+        if self.alternatives:
+            entry["alternatives"] = self.alternatives_for(reading)
         if self.scope == "only":
             entry = {key: value for key, value in entry.items() if key not in ("glob", "exclude")}
             entry |= _one_file(self.file)
@@ -263,6 +280,9 @@ def unread_target(run: Run, path: str, taken: set[str] | None = None) -> Target:
     if taken is None:
         taken = set() if is_file else files_read(member)
     read = taken.intersection(files)
+    if own == _REMAINING:
+        apart = (listed for listed in unread_in(run, member) if listed != own)
+        read.update(file for listed in apart for file in files_listed_as(member, listed))
     if not (files := [file for file in files if file not in read]):
         raise NotFound(f"{path} is no longer there.")
     entry: dict[str, Any] = {"name": own, "file": files[0]}
@@ -270,11 +290,21 @@ def unread_target(run: Run, path: str, taken: set[str] | None = None) -> Target:
         entry["exclude"] = sorted(map(glob.escape, read))
     if not is_file or glob.has_magic(own):
         entry["glob"] = glob.escape(own) if is_file else own
+    if own == _REMAINING:
+        entry = _remaining_files(entry, files)
     if isinstance(item.get("alternatives"), list):
         entry["alternatives"] = item["alternatives"]
     return Target(
         member, entry, files[0], listed_as=own, reason=str(item.get("reason")), files=files
     )
+
+
+def _remaining_files(entry: dict[str, Any], files: list[str]) -> dict[str, Any]:
+    """They are named if they are few, since `*` also matches code and backups of `run.json`."""
+    named = {"name": "remaining files", "file": files[0]}
+    if len(files) <= _MOST_FILES:
+        return named | {"glob": list(map(glob.escape, files))}
+    return entry | named | {"exclude": [*entry.get("exclude", []), f"{own_files.MANIFEST}*"]}
 
 
 def files_read(member: Member) -> set[str]:
