@@ -262,7 +262,8 @@ def test_a_lone_text_that_is_read_whole_raises_a_doubt(run):
 
 def test_prompts_that_the_split_leaves_out_raise_a_doubt(run):
     log = "".join(
-        f"Prompt: {ask(n)}\n" * (n % 4 == 0) + f"=== Case {n} | reward=1 ===\n{prose(n)}\n"
+        f"Prompt: {ask(n)}\n" * (n in (0, 2, 7, 10, 16, 20))
+        + f"=== Case {n} | reward=1 ===\n{prose(n)}\n"
         for n in range(24)
     )
     assert "Lines like 'Prompt:' may hold the prompt." in doubts(write_files(run, {"a.log": log}))

@@ -3,7 +3,7 @@ import json
 import os
 
 from samples import SOURCE, ids, record, step_records, write_known_run, write_records, write_steps
-from support import eventually, jsonl, write, write_jsonl, write_manifest
+from support import eventually, jsonl, write, write_json, write_jsonl, write_manifest
 
 
 def append(path, text):
@@ -120,3 +120,12 @@ def test_new_files_that_an_obeyed_manifest_lacks_are_pointed_out(run, serve):
     server.get("run")
     write_jsonl(run / "evals" / "late.jsonl", [record("e")])
     eventually(lambda: server.get("run")["uncovered"] == ["evals/late.jsonl"])
+
+
+def test_ignored_files_without_an_extension_hide_no_new_file(run, serve):
+    manifest = json.loads((write_known_run(run) / "run.json").read_text())
+    write_json(run / "run.json", manifest | {"ignored": [{"path": "*", "reason": "no records"}]})
+    server = serve(run)
+    server.get("run")
+    write_jsonl(run / "late.jsonl", [record("e")])
+    eventually(lambda: server.get("run")["uncovered"] == ["late.jsonl"])

@@ -25,9 +25,8 @@ _PARTS = (
     "|pid|thread|actor|replica|device|dp"
 )
 _LEAD = r"(?<![a-z])((?:{})[_=. -]?)\d+(?![\d.]*[a-z]|\.\d)"
-_STEP, _LOOSE_STEP, _PART = (
-    re.compile(_LEAD.format(names), re.IGNORECASE) for names in (_STEPS, _LOOSE_STEPS, _PARTS)
-)
+_LOOSE_STEP, _PART = (re.compile(_LEAD.format(n), re.IGNORECASE) for n in (_LOOSE_STEPS, _PARTS))
+_STEP = re.compile(_LEAD.replace(r"\d+", r"\d+k?").format(_STEPS), re.IGNORECASE)  # `step_10k`
 _SHARD_OF = re.compile(r"\d+(?=[-_]of[-_]\x02)")
 _LAST_NUMBER = re.compile(
     r"(?:^|(?<=[a-z][_.-])|(?<=[a-z]{4}))\d{1,7}$|^\d{1,7}(?=_[a-z_]+$)", re.I

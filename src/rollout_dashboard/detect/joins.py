@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,8 @@ class _Joiner:
             return ({"file": file, "on": spell((key,))}, is_own) if is_one_file else None
         if is_own and verdict.is_one_rollout_a_file and other.sample.is_one_document:
             return beside, True
+        if is_own and _have_as_many_in_each_folder(verdict, other):
+            return beside | {"on": "$line"}, True
         count = self._count(verdict)
         if not count or count < 3 or count != self._count(other):
             return None
@@ -121,6 +124,13 @@ class _Joiner:
                     count = sum(1 for _ in read_records(path))
             self._counts[verdict] = count
         return self._counts[verdict]
+
+
+def _have_as_many_in_each_folder(verdict: Verdict, other: Verdict) -> bool:
+    """As `step_40/completions.json` and `step_40/rewards.json` have."""
+    ours, theirs = (Counter(map(posixpath.dirname, v.sample.file_of)) for v in (verdict, other))
+    is_whole = verdict.sample.is_whole and other.sample.is_whole
+    return is_whole and ours == theirs and len(ours) > 1 and min(ours.values()) > 2
 
 
 def has_other_replies(verdict: Verdict, other: Verdict) -> bool:

@@ -7,10 +7,11 @@ import posixpath
 import re
 from itertools import islice
 
+from ..renderer.dashboard_lib.core.values import step_from_path
 from ..renderer.dashboard_lib.files.containers import Container
 from ..renderer.dashboard_lib.files.tree import Tree
 from ..renderer.dashboard_lib.formats import templates
-from .families import Family
+from .families import Family, names_a_step
 from .names import vocabulary, words
 from .ranking.rank import infer
 from .readings import LITTLE_EVIDENCE, UNPROVEN, Reading
@@ -24,10 +25,11 @@ from .signals import (
     path_signals,
     total,
 )
-from .text_logs import LogSplit, find_splits, may_be_log
+from .text_logs import LogSplit, find_splits, log_of, may_be_log
 from .text_logs.authorship import BY_THE_SCRIPT
-from .text_logs.excerpts import excerpts_of
+from .text_logs.excerpts import Log, excerpts_of
 from .text_logs.fields import readings_of, sample_of
+from .text_logs.fuller_reading import fuller_reading
 from .text_logs.prose import prose_share
 from .text_logs.separated import separated_candidate, with_whole_rows
 from .text_logs.trial import read_excerpts
@@ -63,7 +65,17 @@ def log_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
         return sample, []
     if _has_numbered_turns(_head(tree, family)):
         return sample, []
-    splits = find_splits(tree.root, family.files)
+    log = log_of(tree.root, family.files)
+    records, readings = _split_readings(tree, family, sample, log)
+    if not readings and (len(sample.records) > 2 or _is_a_text_a_file(tree, family)):
+        return records, readings
+    return fuller_reading(family, log, records, readings)
+
+
+def _split_readings(
+    tree: Tree, family: Family, sample: Sample, log: Log
+) -> tuple[Sample, list[Reading]]:
+    splits = find_splits(log)
     if len(sample.records) > 2:  # JSON among a log's other lines, or else only damaged JSON
         splits = [s for s in splits if s.best.is_named or "holds" in s.best.candidate.entry]
     elif _is_a_text_a_file(tree, family):
@@ -72,9 +84,11 @@ def log_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
     found = [(split, readings) for split, readings in found if readings]
     if not found:
         return sample, []
-    if (best := found[0][0].best).is_weak:
-        if row_readings(tree, family, sample)[1]:
-            return sample, []
+    best = found[0][0].best
+    is_in_a_table = best.candidate.is_bare and best.candidate.entry["start"][0].startswith("|")
+    if (best.is_weak or is_in_a_table) and row_readings(tree, family, sample)[1]:
+        return sample, []
+    if best.is_weak:
         if not any(total(whole.signals) >= THRESHOLD for whole in text_reading(tree, family)):
             return sample, _as_offers(tree, family, *found[0])
         if len(family.files) > 1 and best.authorship < BY_THE_SCRIPT:
@@ -174,6 +188,8 @@ def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
 
 def _whole_files(family: Family, format_name: str, signals: list[Signal]) -> Reading:
     has_step = family.has_step or (family.has_bare_number and family.numbers_are_spaced)
+    some = spread(family.files, 8)
+    has_step |= all(map(names_a_step, some)) and len(set(map(step_from_path, some))) > 1
     fields = {"id": "$path[-1]", "content": "$"} | ({"step_from_path": True} if has_step else {})
     notes = ["Each file is shown whole, as one rollout."]
     signals = signals + path_signals(family.files[0])

@@ -165,7 +165,16 @@ def _peek(path: Path) -> Sample:
                     _peek_tail(path, peek, max(end - 1, size - _BYTES // 4), size)
     except Exception as error:
         peek.problem = problem_from(error).reason
-    return peek
+    return Sample(bytes_covered=size_of(path)) if _is_prose_with_json(path, peek) else peek
+
+
+def _is_prose_with_json(path: Path, peek: Sample) -> bool:
+    """A reply may well end in a line of JSON, and its file is then no JSON Lines."""
+    is_named_as_text = without_compression(path.name).endswith((".txt", ".md"))
+    if not (is_named_as_text and peek.container is Container.LINES and peek.problem):
+        return False
+    is_little = sum(len(repr(record)) for record in peek.records) * 4 < size_of(path)
+    return is_little and peek.is_whole and len(peek.records) < 2 * _FEWEST_RECORDS
 
 
 def _take(items: Iterable[Record | Problem], peek: Sample) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 from ...renderer.dashboard_lib.core.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.core.values import to_label
 from .columns import Column, Columns
-from .spread_lists import spread_columns
+from .spread_lists import is_asked_at_each_step, spread_columns
 from .texts import Text
 from .weights import Evidence, points
 
@@ -57,6 +57,7 @@ class Rows:
             if column is not text.column and column is not text.rejected
             if all(column.path[: len(path)] != path for path in own)
         ]
+        self.near = [c for c in self.near if not is_asked_at_each_step(columns, text, c)]
         self.near += list(spread_columns(columns, text, self.near))
         self.of_other_arms: list[Column] = []  # in a comparison, what belongs to the other models
         self._labels: dict[Column, list[str | None]] = {}
@@ -125,6 +126,6 @@ def spec_of(column: Column) -> Any:
     """How `fields` names a column."""
     if column.parts:
         return [{"path": part.path, "as": "sections"} for part in column.parts]
-    if column.is_spread:
-        return {"path": column.path, "as": "spread"}
+    if column.dealt_as:
+        return {"path": column.path, "as": column.dealt_as}
     return {"path": column.path, "as": "tokens"} if column.is_tokens else column.path

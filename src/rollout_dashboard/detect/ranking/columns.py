@@ -75,7 +75,7 @@ class Column:
     cells: dict[Cell, Any] = field(default_factory=dict)
     place: int = 0  # columns are numbered in the order in which they are first met
     is_tokens: bool = False  # stored as lists of token strings; the cells hold the joined text
-    is_spread: bool = False  # from a list of another length, dealt out to the model's texts
+    dealt_as: str = ""  # "spread" or "parallel", if it is from a list that is laid out otherwise
     parts: tuple[Column, ...] = ()  # the fields of a structured reply, whose text the cells hold
 
     @cached_property

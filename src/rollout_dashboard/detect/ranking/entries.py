@@ -63,6 +63,9 @@ def _has_rows_never_run(candidate: Candidate) -> bool:
         return True
     blank = [value in (None, "") for value in rows.values(rows.text.column)]
     filled = next((n for n in reversed(range(len(blank))) if not blank[n]), len(blank)) + 1
+    is_bare = not candidate.prompt.fields and not candidate.score.fields
+    if is_bare and candidate.step.fields and sum(blank) * 3 > 2 * len(blank):
+        return True  # a table of metrics, with a sample every so many steps
     if len(set(rows.files)) > 1 or len(blank) - filled < max(8, len(blank) / 4):
         return False
     if any(score is not None for score in candidate.score.values[filled:]):
@@ -145,7 +148,7 @@ def _records_path(candidate: Candidate, fields: dict[str, Any]) -> Path:
     specs = [spec["path"] if isinstance(spec, dict) else spec for spec in specs]
     paths = [path for path in specs if isinstance(path, tuple)]
     levels = text.levels[: len(prompt.levels)] if prompt else text.levels
-    for column in (c for c in (prompt, candidate.score.column) if c and c.is_spread):
+    for column in (c for c in (prompt, candidate.score.column) if c and c.dealt_as):
         levels = tuple(level for level in levels if column.path[: len(level)] == level)
     if "$position" in str(fields.get("group")):
         levels = levels[: len(text.levels) - 1]

@@ -11,6 +11,7 @@ from .columns import Column
 from .texts import Shape
 
 NAMED_LIKE_A_DATASET = Signal(-3, "named like a dataset, with no score, model or step")
+_STRUCTURED = Signal(2, "several written fields, as a structured reply has")
 _LABEL = 60  # characters, at most
 _STEP_FILE = re.compile(r"(?<![a-z])(?:step|iter|iteration)[_-]?\d[^/]*$")
 _PROVENANCE = vocabulary(
@@ -29,7 +30,7 @@ def content_signals(best: Candidate, path: str) -> list[Signal]:
     """The signals of a file, given its best reading."""
     text, prompt = best.rows.text, best.prompt.column
     output = text.column
-    first = _kind_of_text(best)
+    first = _STRUCTURED if output.parts else _kind_of_text(best)
     signals = [Signal(first.points, f"{first.reason}: {output.spelled}"), *path_signals(path)]
     if output.length >= LONG:
         signals.append(Signal(1, f"long text: {output.spelled}"))
@@ -63,8 +64,6 @@ def _kind_of_text(best: Candidate) -> Signal:
         return Signal(-5, "text that is not a model's")
     if text.shape in _OF_SHAPE:
         return Signal(3, _OF_SHAPE[text.shape])
-    if output.parts:
-        return Signal(2, "several written fields, as a structured reply has")
     has_prompt = bool(best.prompt.fields)
     if evidence.get("text_retrieved"):
         return Signal(-5, "passages that a search found")

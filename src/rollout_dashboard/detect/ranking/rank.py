@@ -28,6 +28,7 @@ from .columns import Columns, spell
 from .entries import entry_of, failure_rate, has_rows_never_asked, spelled
 from .episodes import episode_reading
 from .file_score import content_signals
+from .follow_ups import are_turns, turn_fields
 from .irregular import renamed_fields, with_new_names, without_non_data_rows
 from .splits import find_split
 from .structured_replies import structured_reply
@@ -114,6 +115,8 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
         return [_structured_reading(family, sample, whole, ranked[0])]
     if len(arms) == 1:
         return _named_parts(_reading(family, sample, ranked), sample)
+    if are_turns(arms):
+        return [_conversation_reading(family, sample, columns, arms)]
     readings = []
     odds = max((arm.odds for arm in arms if arm.odds is not None), default=None)
     for text in arms:
@@ -137,6 +140,23 @@ def _structured_reading(family: Family, sample: Sample, whole: Text, single: Can
     is_streamed = sample.is_one_document and sample.container is Container.DOCUMENT
     label = {"label": f"The model's text is only {single.label('text')}"}
     reading.alternatives.insert(0, label | entry_of(single, is_streamed=is_streamed)[0])
+    return reading
+
+
+def _conversation_reading(
+    family: Family, sample: Sample, columns: Columns, replies: list[Text]
+) -> Reading:
+    rows = Rows(columns, replies[0], sample.file_of)
+    rows.near = [c for c in rows.near if all(c is not reply.column for reply in replies)]
+    reading = _reading(family, sample, _ranked([rows], family))
+    prefix = fieldpath.parse(reading.entry.get("records", ""))
+    turns = spelled(turn_fields(columns, replies), prefix)
+    first = {"label": "Only the first reply", **reading.entry}
+    for entry in reading.entry, *reading.alternatives:
+        fields = {name: spec for name, spec in entry["fields"].items() if name != "content"}
+        entry |= {"format": "prompt_completion", "fields": fields | turns}
+    reading.alternatives.insert(0, first)
+    reading.add_doubt(0.6, f"Took {_listed(replies)} as the turns of one conversation.")
     return reading
 
 

@@ -26,12 +26,35 @@ def spread_columns(columns: Columns, text: Text, near: list[Column]) -> Iterator
         if column in near or not column.levels or not _is_plain_list(column):
             continue
         is_prompt = not has_prompt and column.role is Role.PROMPT and column.is_prose
-        if is_prompt or (not has_score and _is_score(column)):
+        if is_prompt and _is_asked_in_each_list(columns, text, column):
+            cells = {cell: column.cells.get((cell[0], cell[-1])) for cell in text.cells}
+            yield _dealt_column(column, text, cells, "parallel")
+        elif is_prompt or (not has_score and _is_score(column)):
             cells = _dealt(columns.records, text, column, one_each=not is_prompt)
             if cells and not (is_prompt and _are_taken_in_turn(text, cells)):
-                own = Column(column.path, column.file_name, cells, column.place, is_spread=True)
-                own.role, own.levels = column.role, text.levels
-                yield own
+                yield _dealt_column(column, text, cells, "spread")
+
+
+def _dealt_column(column: Column, text: Text, cells: dict[Cell, Any], dealt_as: str) -> Column:
+    own = Column(column.path, column.file_name, cells, column.place, dealt_as=dealt_as)
+    own.role, own.levels = column.role, text.levels
+    return own
+
+
+def is_asked_at_each_step(columns: Columns, text: Text, column: Column) -> bool:
+    """Five prompts beside five checkpoints only seem to be a prompt for each checkpoint."""
+    if column.role is not Role.PROMPT or not column.levels or column.levels[0] in text.levels:
+        return False
+    steps = (c for c in columns.beside(text.levels[:-1]) if "step" in c.words and c.varies)
+    return _is_asked_in_each_list(columns, text, column) and any(steps)
+
+
+def _is_asked_in_each_list(columns: Columns, text: Text, prompts: Column) -> bool:
+    """Whether the prompts are listed once, and each checkpoint's list has a reply to each."""
+    if len(prompts.levels) != 1 or len(text.levels) < 2:
+        return False
+    asked, answered = columns.sizes(prompts.levels[0]), columns.sizes(text.levels[-1])
+    return all(size == asked.get(cell[:1]) and size > 1 for cell, size in answered.items())
 
 
 def _is_plain_list(column: Column) -> bool:

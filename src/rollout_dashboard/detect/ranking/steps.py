@@ -8,13 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...renderer.dashboard_lib.core.fieldpath import Wild
+from ...renderer.dashboard_lib.core.fieldpath import Wild, numbered_keys
 from ...renderer.dashboard_lib.core.values import step_from_path, step_in_name, to_number, to_step
 from ..families import Family
-from ..names import Role, phrase, role_of, vocabulary
+from ..names import Role, phrase, role_of, vocabulary, words
 from ..sample import spread
 from .choices import Choice, Groups, Rows, shortlist
 from .columns import Column
+from .structures import names_checkpoints
 from .weights import Evidence
 
 # Whole names, and how surely each means the step. Within a line, the earlier is preferred.
@@ -31,11 +32,15 @@ _NAMES = {
     )
     for place, name in enumerate(text.split())
 }
+# `iter_num` and `sample_step` are the step too.
+_QUALIFIERS, _QUALIFIED = vocabulary("num number no nr id sample log cur save train"), 0.75
+_CHECKPOINT = re.compile(r"(?i)(?<![a-z])(?:checkpoint|ckpt|step)[_-]?\d+")
 _IN_PATH = 0.8  # a path such as `step_40/` outranks an epoch, but not a step field
 TRAINING_STEP = "the training step"  # as notes and doubts name it
 MOST_TURNS = 50  # a counter that stays lower may be counting the turns of an episode
 _TRAINING = vocabulary("reward loss advantage epoch checkpoint kl lr policy")
 _COUNTS = vocabulary("steps iterations epochs updates rounds episodes")
+_UNNAMED = vocabulary("first second at")  # as cells without headings are called
 _OTHER = vocabulary(
     "id idx index seed level trial attempt repeat rep sample num n count len length token size k"
     " shot difficulty year layer rank fold run version group problem question task turn depth max"
@@ -47,7 +52,7 @@ _OTHER = vocabulary(
 def step_choices(rows: Rows, family: Family) -> list[Choice]:
     """The likeliest few, and none."""
     found = [_from_column(rows, column) for column in rows.scalars if _may_be_step(column)]
-    return shortlist([*found, *_from_keys(rows), *_from_path(rows, family)], 2)
+    return shortlist([*found, *_from_keys(rows), *_from_names(rows), *_from_path(rows, family)], 2)
 
 
 def restarting_step(rows: Rows) -> Column | None:
@@ -66,8 +71,24 @@ def group_evidence(step: Choice, prompts: Sequence[Any], siblings: Groups) -> Ev
     return {"step_groups": is_ordered and len(siblings) >= 1.5 * len(steps)}
 
 
+def _sureness(column: Column) -> float:
+    name = column.name.rpartition("/")[2]  # without a tracker's prefix, as in `train/global_step`
+    if column.words[-2:] == ("global", "step"):
+        return _NAMES.get(phrase(name), _NAMES["step"])
+    bare = "_".join(word for word in words(name) if word not in _QUALIFIERS)
+    is_qualified = _NAMES.get(bare, 0) > 0.9 and column.varies and words(name)[0] != "num"
+    return _NAMES.get(phrase(name), _QUALIFIED * (is_qualified or _names_checkpoints(column)))
+
+
+def _names_checkpoints(column: Column) -> bool:
+    """Such as a `model` that is `out/checkpoint-200`, then `out/checkpoint-400`."""
+    names = set(column.texts[:400]) if column.is_text and not column.is_prose else set()
+    is_each_named = len(names) > 1 and all(_CHECKPOINT.search(name) for name in names)
+    return is_each_named and len({_CHECKPOINT.sub("", name) for name in names}) == 1
+
+
 def _may_be_step(column: Column) -> bool:
-    is_named = phrase(column.name.rpartition("/")[2]) in _NAMES or "step" in column.words
+    is_named = _sureness(column) > 0 or "step" in column.words
     if column.mostly(bool) or (not is_named and (len(column.names) > 2 or not column.varies)):
         return False
     some = spread(column.values, 48)
@@ -77,16 +98,16 @@ def _may_be_step(column: Column) -> bool:
         is_whole = is_whole and (is_named or not any("." in number for number in numbers))
         is_a_flag = not is_named and numbers == {"0", "1"} and "step" not in column.path_words
         return (is_whole and not is_a_flag) or column.phrase == "epoch"
-    if column.phrase in ("checkpoint", "ckpt"):
+    if column.phrase in ("checkpoint", "ckpt") or _names_checkpoints(column):
         return all(step_in_name(str(value)) is not None for value in some)
     return _NAMES.get(column.phrase, 0) > 0.5 and any(to_step(v) is not None for v in some)
 
 
 def _from_column(rows: Rows, column: Column) -> Choice:
-    name = column.name.rpartition("/")[2]  # without a tracker's prefix, as in `train/global_step`
-    sureness = 0 if name.lower() in _COUNTS else _NAMES.get(phrase(name), 0)
-    if not sureness and column.words[-2:] == ("global", "step"):
-        sureness = _NAMES["step"]
+    name = column.name.rpartition("/")[2]
+    # `steps` is a count, unless it is a list with an item for each sample.
+    is_a_count = name.lower() in _COUNTS and column.path[-1] is not Wild.ITEMS
+    sureness = 0 if is_a_count else _sureness(column)
     if any(
         role_of(above) is Role.OBSERVATION for above in column.names[:-1] if "trainer" not in above
     ):
@@ -96,10 +117,11 @@ def _from_column(rows: Rows, column: Column) -> Choice:
     moves = [b - a for (file, a), (other, b) in pairwise(known) if file == other and a != b]
     falls = sum(move < 0 for move in moves)
     named = column.path_words if len(column.names) > len(column.levels) + 1 else set(column.words)
-    is_other = bool(_OTHER & named) or name.lower() in _COUNTS
+    is_other = bool(_OTHER & named) or is_a_count
     distinct = len({value for _, value in known})
     # `Sample 1000`, `Sample 2000` and so on count steps, since no sample lies between them.
-    is_sparse = column.phrase == "sample" and not falls and are_periodic(v for _, v in known)
+    is_sparse = column.phrase == "sample" or (not sureness and column.phrase in _UNNAMED)
+    is_sparse = is_sparse and not falls and are_periodic(v for _, v in known)
     evidence: Evidence = {
         "step": 1,
         "step_spaced": 2 * is_sparse,
@@ -140,11 +162,22 @@ def _from_keys(rows: Rows) -> Iterator[Choice]:
         evidence: Evidence = {
             "step": 1,
             "step_named": _IN_PATH * is_named,
-            "step_spaced": is_spaced,
+            "step_spaced": is_spaced + (is_spaced and are_periodic(numbers)),
             "step_rewarded": rows.is_rewarded and len(values) > len(numbers),
         }
         note = "" if is_named else "Guessed that the keys are training steps."
         yield Choice({"step": f"$keys[{depth}]"}, "the key", values, evidence, None, note)
+
+
+def _from_names(rows: Rows) -> Iterator[Choice]:
+    """A table with a column for each checkpoint."""
+    path = rows.text.column.path
+    pattern, holders = str(path[-2] if len(path) > 1 else ""), rows.columns.get(path[:-2])
+    if holders and path[-1:] == (Wild.ITEMS,) and names_checkpoints(pattern):
+        names = (numbered_keys(holders.at(cell), pattern)[cell[-1]] for cell in rows.cells)
+        fields = {"step": {"path": path, "as": "name"}}
+        evidence: Evidence = {"step": 1, "step_named": _IN_PATH}
+        yield Choice(fields, "the column's name", list(map(to_step, names)), evidence)
 
 
 def _from_path(rows: Rows, family: Family) -> Iterator[Choice]:

@@ -20,7 +20,8 @@ from ..names import OUTPUT_ROLES, Role, role_of, words
 _NAMES_A_CONTAINER = re.compile(r"(s|list|metadata|info|extra)$", re.IGNORECASE)
 _SERVER_REPLY = re.compile(r""""object": ?"(chat\.|text_|response")|"candidates": ?\[\s*\{""")
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
-_NUMBERED_KEY = re.compile(r"(\D+)(\d{1,3})(\D*)")
+_NUMBERED_KEY = re.compile(r"(\D+)(\d{1,7})(\D*)")
+_CHECKPOINT = re.compile(r"(?i)(?<![a-z])(?:step|iter|iteration|checkpoint|ckpt|epoch)[ _-]?\{\}")
 
 
 def opened(path: Path, value: Any) -> Any:
@@ -49,6 +50,11 @@ def sibling_patterns(value: dict[Any, Any]) -> list[str]:
         if found := _NUMBERED_KEY.fullmatch(str(key)):
             numbers.setdefault(found[1] + fieldpath.NUMBER + found[3], []).append(int(found[2]))
     for pattern, own in numbers.items():
+        # `step_1` to `step_5` are the parts of a chain of thought.
+        is_spaced = len(own) > 2 and names_checkpoints(pattern) and max(own) > 2 * len(own)
+        is_asked = is_spaced and any(role_of(str(key)) is Role.PROMPT for key in value)
+        if is_asked and any(is_sentence(value[k]) for k in fieldpath.numbered_keys(value, pattern)):
+            return [pattern, *(p for p in numbers if p != pattern and numbers[p] == own)]
         # A sample's text or its score may be missing, where the other is there.
         scores = [
             other
@@ -65,6 +71,11 @@ def sibling_patterns(value: dict[Any, Any]) -> list[str]:
                 alike = [other for other in numbers if sorted(numbers[other]) == sorted(own)]
                 return list(dict.fromkeys([pattern, *alike, *scores]))
     return []
+
+
+def names_checkpoints(pattern: str) -> bool:
+    """Such as `checkpoint-{}`, where a table has a column for the replies of each."""
+    return bool(_CHECKPOINT.search(pattern))
 
 
 def gathered(value: dict[Any, Any], patterns: list[str]) -> dict[Any, Any]:
@@ -87,6 +98,8 @@ def tuple_titles(items: list[Any]) -> list[str]:
         return []
     texts = [n for n, item in enumerate(items) if isinstance(item, str)]
     others = [n for n, item in enumerate(items) if isinstance(item, (int, float, dict))]
+    if len(items) == 2 and type(items[0]) is int and is_sentence(items[1]):
+        return ["at", "text"]
     if len(items) == 2 and is_sentence(items[0]):
         if isinstance(items[1], (bool, float)):
             return ["answer", "score"]

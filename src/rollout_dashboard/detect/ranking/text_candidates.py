@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from types import NoneType
 
-from ...renderer.dashboard_lib.core.fieldpath import Wild
+from ...renderer.dashboard_lib.core.fieldpath import NUMBER, Wild
 from ...renderer.dashboard_lib.core.rollout import is_policy
 from ...renderer.dashboard_lib.core.values import to_number, to_score
 from ...renderer.dashboard_lib.formats import templates
@@ -215,12 +215,15 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     has_prompts = any(c.role is Role.PROMPT and c.is_text for c in per_turn)
     is_spoken = not has_prompts and any(c.phrase in _SPEAKERS and c.varies for c in per_turn)
     is_episode = name in _MAYBE_TURN_LISTS and (is_scored_whole or is_acted or is_spoken)
-    is_episode |= name == "step" and column.path[-1] is Wild.ITEMS  # one chain of thought
+    is_chain = name == "step" and column.path[-1] is Wild.ITEMS  # of thought
+    is_episode |= is_chain and NUMBER not in column.name
     has_actions = name in _MAYBE_TURN_LISTS and any(c.phrase in _ACTIONS for c in per_turn)
     is_exchange = column.phrase == "assistant" and any(c.phrase == "user" for c in per_turn)
     is_episode |= is_exchange and name in _MAYBE_TURN_LISTS
     is_counted = any(_counts_turns(c, has_actions=has_actions) for c in per_turn)
-    if _are_follow_ups(columns, column):
+    is_numbered = "turn" in column.words and NUMBER in column.name  # `turn1_reply`, `turn2_reply`
+    is_counted |= is_numbered
+    if is_numbered or _are_follow_ups(columns, column):
         is_episode = has_prompts = True
     is_whole_run = len(columns.records) == 1 and len(column.levels) == 1 and len(column.cells) > 30
     return {

@@ -6,6 +6,9 @@
 4. `evidence` scores the records, `authorship` the start, and `acceptance` says if they are samples.
 5. `refining` gives the winner its steps, and `doubts` looks for what it may have got wrong.
 6. `fields` hands its records to the ranking that every other file goes through.
+
+`line_forms`, `form_slots` and `patterned` make a second reading from the form of recurring lines
+alone, and `fuller_reading` chooses between the two.
 """
 
 from __future__ import annotations
@@ -26,7 +29,7 @@ from .candidate import Candidate
 from .chats import chat_candidate
 from .doubts import left_out, split_doubts, step_doubts
 from .evidence import FEW_SAMPLES, compare, promise, weigh
-from .excerpts import Excerpt, Log, conversion_for, excerpts_of
+from .excerpts import Log, conversion_for, excerpts_of
 from .marks import Kind
 from .refining import by_line, completed
 from .roles import LabelRole, label_role
@@ -69,9 +72,15 @@ def may_be_log(path: str) -> bool:
     return bool(_LOG_NAME.search(name)) and not _DOCUMENTS.match(name)
 
 
-def find_splits(root: Path, files: list[str]) -> list[LogSplit]:
-    """A split for each kind of sample in these logs. Empty if they hold none."""
-    log, ranked = _log_and_trials(excerpts_of(root, files))
+def log_of(root: Path, files: list[str]) -> Log:
+    """A bounded part of these logs."""
+    excerpts = excerpts_of(root, files)
+    return Log(excerpts, conversion_for(excerpts))
+
+
+def find_splits(log: Log) -> list[LogSplit]:
+    """A split for each kind of sample in a log. Empty if it holds none."""
+    log, ranked = _log_and_trials(log)
     if ranked and (listed := by_line(log, ranked[0])):
         ranked.insert(0, listed)
     kinds = ranked[:1]
@@ -91,15 +100,14 @@ def find_splits(root: Path, files: list[str]) -> list[LogSplit]:
     return found
 
 
-def _log_and_trials(excerpts: list[Excerpt]) -> tuple[Log, list[Trial]]:
+def _log_and_trials(log: Log) -> tuple[Log, list[Trial]]:
     """Where nothing else clearly splits a log, end tokens within its lines may."""
-    log = Log(excerpts, conversion_for(excerpts))
     ranked = _ranked(log)
     is_split = any(t.is_named or t.has_prompt or t.authorship >= BY_THE_SCRIPT for t in ranked[:1])
     tokens = sum(len(END_TOKEN.findall(line)) for line in log.lines if len(line) > 24)
     if is_split or log.conversion or tokens < 3:
         return log, ranked
-    again = Log(excerpts, "end tokens")
+    again = Log(log.excerpts, "end tokens")
     others = [t for t in _ranked(again) if any(map(END_TOKEN.match, t.candidate.entry["start"]))]
     return (again, others) if others else (log, ranked)
 

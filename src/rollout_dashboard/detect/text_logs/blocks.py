@@ -9,6 +9,7 @@ import statistics
 from collections import Counter, defaultdict
 from typing import Any
 
+from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
 from ...renderer.dashboard_lib.files.text_log.split import ANYWHERE, TEXT_SLOT, WORD_SLOT
 from ...renderer.dashboard_lib.files.text_log.values import pairs
 from .candidate import Candidate
@@ -62,6 +63,10 @@ def _only_counts(usage: Usage) -> bool:
     return usage.is_empty and has_number(usage)
 
 
+def _is_a_whole_score(usage: Usage) -> bool:
+    return usage.mark.role is LabelRole.SCORE and usage.mark.example[-1].isdigit()
+
+
 def _is_bare(log: Log, line: int) -> bool:
     """A sentence with a number in it, too, opens like a header."""
     return all(mark.kind is Kind.HEADER and "=" not in mark.example for mark in log.marks[line])
@@ -94,10 +99,13 @@ class Blocks:
         repeated = [usage for usage in labels if usage in repeated]
         closers = [u for u in labels if u.is_empty and not self._is_start(u) and not has_number(u)]
         labels = [u for u in labels if u not in closers and not self._is_header(u)][:_MOST_LABELS]
+        labels = labels[:-1] if len(labels) > 2 and self._heads_the_next(labels[-1]) else labels
         self._follow(labels)
         heading = next(filter(heads_a_text, labels), None)
         one_line = [u for u in labels if u is heading or is_one_line(u, u is labels[-1])]
         has_output = any(u.mark.role in OUTPUT_ROLES and u is not heading for u in labels)
+        if has_output:  # `reward 0.5` is a label and its value at once
+            one_line = [u for u in labels if u in one_line or _is_a_whole_score(u)]
         if not has_output:
             one_line = [u for u in labels if u in one_line or is_set_off(self._log, u)]
         keeps_text = not has_output and (heading is not None or len(one_line) == len(labels))
@@ -126,6 +134,11 @@ class Blocks:
         return Candidate(
             entry, self._start, marks, regularity, orphans, len(self._blocks), places=self._places
         )
+
+    def _heads_the_next(self, last: Usage) -> bool:
+        """Whether a line with the step closes each block, and stands above the first one too."""
+        lines, heads = self._log.places[last.mark.shape], self._stretches.heads
+        return bool(NAMED_STEP.fullmatch(last.mark.name)) and any(lines[0] in h for h in heads)
 
     def _ends(self, labels: list[Usage], *, is_open: bool, skips_empty: bool) -> list[str]:
         ends = end_markers(self._log, self._bodies(labels), is_open=is_open)

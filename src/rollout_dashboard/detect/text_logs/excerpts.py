@@ -40,7 +40,7 @@ _TURN_TOKEN = re.compile(
 )
 _STEP = re.compile(
     r"(?i)(?=[gsiurec])(?<![a-z])(global[ _]?step|step|iteration|iter|update|round|epoch"
-    r"|(?<=[#=-] )checkpoint)s?\W{0,3} {0,12}(\d{1,9})(?![\d.]?\d)"
+    r"|(?<=[#=-] )checkpoint)s? {0,16}\W{0,3} {0,12}(\d{1,9})(?![\d.]?\d)"
 )
 _OF_TRAINING = re.compile(
     r"(?i)(?<![a-z])(?:(?:loss|reward|score|advantage)s?\W{1,4}\d|(?:grpo|ppo|dpo|sft|train\w*|diversity)(?![a-z]))"

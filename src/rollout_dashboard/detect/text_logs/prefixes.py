@@ -30,6 +30,8 @@ def shared_prefix(texts: list[str]) -> str:
         prefix, rests = openings[own[0]], [lines[n][len(openings[n]) :].strip() for n in own]
     if not re.search(r"\d|[]|]$", prefix) or LOGGER_PREFIX.match(f"\n{prefix} ") or "{" in prefix:
         return ""
+    if re.search(r"(?i)(?<![a-z])(?:step|iter)", prefix):
+        return ""  # the script's own, and the only place where it gives the step
     roles = {marks[0].role for rest in rests if (marks := marks_of(rest))} - {LabelRole.NONE}
     if "" not in rests and len(roles) < 2:
         return ""

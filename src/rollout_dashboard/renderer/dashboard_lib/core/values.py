@@ -28,7 +28,9 @@ _REMARKED_SCORE = re.compile(
 )
 _GROUPED_DIGITS = re.compile(r"[-+]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?!\1)[.,]\d+")
 _STEP_WORDS = r"global_?step|step|iteration|iter|update|round|cycle|checkpoint|ckpt|batch|epoch"
-_NAMED_STEP = re.compile(rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})", re.IGNORECASE)
+_NAMED_STEP = re.compile(
+    rf"(?<![a-z])({_STEP_WORDS})s?[_=. -]?(\d{{1,15}})(k(?![a-z]))?", re.IGNORECASE
+)
 _DIGITS = re.compile(r"\d{1,15}")
 # Weights & Biases names a table's file by its key, its step and a hash.
 LOGGED_TABLE = re.compile(r"_(\d{1,15})_[0-9a-f]{8,20}\.table\.json")
@@ -119,7 +121,7 @@ def step_in_name(path: str) -> int | None:
     """The number that follows a step-like word. The deepest wins; an epoch is the last resort."""
     found = _NAMED_STEP.findall(path)
     preferred = [pair for pair in found if pair[0].lower() not in ("epoch", "batch")] or found
-    return int(preferred[-1][1]) if preferred else None
+    return int(preferred[-1][1]) * (1000 if preferred[-1][2] else 1) if preferred else None
 
 
 def step_from_path(path: str) -> int | None:

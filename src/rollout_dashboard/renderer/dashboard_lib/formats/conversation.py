@@ -127,6 +127,8 @@ def _completion(fields: Fields, record: Record, binding: Binding) -> list[Messag
             _in_one_list(fields, fields.optional(name, record, binding)) or []
             for name in ("content_turn_prompts", "content_observations")
         )
+        if isinstance(fields.source.fields.get("content_turn_prompts"), list):  # a field a turn
+            asked = [text or None for text in asked]
         if not asked and len(seen) > len(value):  # the first is what the model started from
             asked, seen = seen[:1], seen[1:]
         return messages + turns(itertools.zip_longest(asked, value, seen))

@@ -204,6 +204,10 @@ class Fields:
                 )
             if spec.get("as") == "spread":
                 return self._spread(fieldpath.parse(spec["path"]))
+            if spec.get("as") == "parallel":
+                return lambda record, binding: whole(record, binding[-1:])
+            if spec.get("as") == "name":
+                return partial(_numbered_name, fieldpath.parse(spec["path"]))
             if spec.get("as") == "sections":
                 name = _last_name(spec["path"])
                 return lambda record, binding: as_sections(whole(record, binding), name)
@@ -279,6 +283,19 @@ def assembles_text(source: Source) -> bool:
     return any(
         isinstance(part, dict) and part.get("as") in ("tokens", "sections") for part in parts
     )
+
+
+def _numbered_name(path: fieldpath.Path, record: Record, binding: Binding) -> str | None:
+    """Which of the fields `step_{}[]` a sample is, such as `step_200`."""
+    holder = fieldpath.get(record.value, path[:-2], binding)
+    if len(path) < 2 or not isinstance(holder, dict) or not binding:
+        return None
+    pattern = str(path[-2])
+    places = fieldpath.numbered_values(holder, pattern)
+    names: dict[Any, str] = dict(
+        zip(places, fieldpath.numbered_keys(holder, pattern), strict=False)
+    )
+    return names.get(binding[-1])
 
 
 def _last_name(spec: str) -> str | None:

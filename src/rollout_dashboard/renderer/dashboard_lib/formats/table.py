@@ -15,6 +15,7 @@ from ..files.tree import Tree
 from ..manifest import Source
 from .base import Checkpoint, Converter, Item, RecordFormat, Unit, UnitFormat, files_of
 
+_OPENING, _BEFORE_A_TEXT = 256, b" \t\r\n\xef\xbb\xbf"
 YAML_SUFFIXES = (".yaml", ".yml")
 
 # Modules are imported on first use, which keeps start-up and workers quick.
@@ -102,7 +103,7 @@ def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Probl
         with open_utf8(root / path) as stream:
             yield from LogReader(stream, split_of(source.entry["text_log"]))
         return
-    if source.fields.get("content") == "$" and sniff(root / path) is Container.OTHER:
+    if is_one_text(source, root / path):
         yield Record(read_text(root / path), 0)
         return
     if without_compression(path).lower().endswith(YAML_SUFFIXES):
@@ -118,6 +119,17 @@ def records_of(root: Path, source: Source, path: str) -> Iterator[Record | Probl
             f"Nothing is at {source.records!r} yet. If there should be, correct `records`.",
             waiting=True,
         )
+
+
+def is_one_text(source: Source, file: Path) -> bool:
+    """Whether the whole file is the text. A reply in a `.txt` may well end in a line of JSON."""
+    if source.fields.get("content") != "$":
+        return False
+    if source.format == "raw_text" and without_compression(file.name).endswith((".txt", ".md")):
+        with open_utf8(file) as stream:
+            if stream.peek(_OPENING).lstrip(_BEFORE_A_TEXT)[:1] not in b'{["':
+                return True
+    return sniff(file) is Container.OTHER
 
 
 def yaml_records(path: Path) -> list[Record]:

@@ -26,7 +26,7 @@ from ..files.text_log.split import is_read_in_place
 from ..formats.base import Checkpoint, Converter, Episodes, RecordFormat
 from ..formats.fields import assembles_text
 from ..formats.log_samples import LogConverter
-from ..formats.table import converted, format_of
+from ..formats.table import converted, format_of, is_one_text
 from .batch import Batch, forget, forget_outdated, outdate
 from .blocks import forget_blocks, read_blocks, store_blocks
 from .packing import compress
@@ -134,7 +134,7 @@ class Reading:
         if "text_log" in source.entry:
             in_place = is_read_in_place(source.entry["text_log"])
             return LINES if in_place and is_seekable(self._file) else CACHED
-        container = sniff(self._file)
+        container = Container.OTHER if is_one_text(source, self._file) else sniff(self._file)
         if is_seekable(self._file):
             return {Container.LINES: LINES, Container.ARRAY: ARRAY}.get(container, CACHED)
         return BLOCKS if container is Container.LINES else CACHED

@@ -109,7 +109,9 @@ class ManifestFile:
         ]
         ignored = manifest.data.get("ignored") or []
         known += [item.get("path") if isinstance(item, dict) else item for item in ignored]
-        patterns = [p + "*" if p.endswith("/") else p for p in known if isinstance(p, str)]
+        paths = [path for path in known if isinstance(path, str)]
+        # A bare `*` stands for files with no extension, and must not hide every new one.
+        patterns = [p + "*" * p.endswith("/") for p in paths if p.rpartition("/")[2] != "*"]
         found = [
             entry.path
             for entry in itertools.islice(files_below(Tree(root), "."), _MOST_ENTRIES)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .closed_siblings import closed_siblings
+from .patterns import patterned_records
 from .split import MESSAGE_START, VERDICT_FIELD, Split
 from .tables import separated_rows, table_rows
 from .values import column_names, leading_object, line_fields, pairs, unquoted, verdict_in
@@ -49,6 +50,8 @@ def records_in(text: str, split: Split) -> list[tuple[int, Fields]]:
         return list(table_rows(text[1:]))
     if split.separator:
         return list(separated_rows(text[1:], split.separator, split.columns))
+    if split.patterns:
+        return patterned_records(SampleText(text, split, 0), split.patterns)
     opening = split.start.match(text) if split.start and split.has_header else None
     if opening and opening.lastindex in split.kept_starts:
         opening = None

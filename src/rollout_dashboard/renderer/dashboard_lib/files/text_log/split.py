@@ -9,9 +9,12 @@ from __future__ import annotations
 import json
 import re
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .converting import CONVERSIONS
+
+if TYPE_CHECKING:
+    from .patterns import LinePattern
 
 MESSAGE_START = "\x1f"  # stands where a logger's prefix was removed
 ANYWHERE = "..."  # a marker that opens with this may be in the middle of a line
@@ -58,11 +61,16 @@ _CHOICES = {
     "each": ("line",),
     "convert": tuple(CONVERSIONS),
 }
+_RIVALS = {
+    "ends_sibling": ("turns", "each", "holds", "separator"),
+    "patterns": ("labels", "each", "holds", "separator"),
+}
 _BEFORE_A_TITLE = r"[ \t]{0,200}(?=[^\s#=*>~_-])"
 KEYS = (
     *_MARKER_LISTS,
     *_CHOICES,
     "ends_sibling",
+    "patterns",
     "from_top",
     "prefix",
     "skip_empty",
@@ -86,6 +94,7 @@ class Split:
 
     def __init__(self, entry: dict[str, Any]) -> None:
         _check(entry)
+        _check_rivals(entry)
         start, labels, one_line, repeated, end = (_listed(entry, key) for key in _MARKER_LISTS)
         self.holds: str | None = entry.get("holds")
         self.timestamps: str | None = entry.get("timestamps")
@@ -106,6 +115,7 @@ class Split:
         self.names = _field_names(labels)
         tags = (_CLOSES_A_TAG.search(label) for label in labels)
         self.closing_tags = {n: f"</{tag[1]}>" for n, tag in enumerate(tags) if tag}
+        self.patterns = _line_patterns(_listed(entry, "patterns"))
         self.is_quoted = bool(entry.get("quoted"))
         self.separator: str = entry.get("separator") or ""
         self.columns: list[str] = entry.get("columns") or []
@@ -131,6 +141,12 @@ class Split:
         self.step_is_below = bool(self.step and entry.get("step_is_below"))
         total = entry.get("progress_bar")
         self.progress_bar = re.compile(rf"\| *(\d{{1,15}})/{total} \[") if total else None
+
+
+def _line_patterns(written: list[str]) -> list[LinePattern]:
+    from .patterns import LinePattern  # which is built from this module's markers
+
+    return list(map(LinePattern, written))
 
 
 def is_read_in_place(entry: dict[str, Any]) -> bool:
@@ -186,15 +202,16 @@ def _line_pattern(line: str) -> str:
     if ANY_LINE in line:
         opening, _, ending = line.partition(ANY_LINE)
         rest = rf"(?=[^\n]{{0,2000}}{re.escape(ending)}[ \t]{{0,200}}(?![^\n]))" if ending else ""
-        return _pieces_pattern(opening) + rest
+        return pieces_pattern(opening) + rest
     if line.endswith(ALONE_SLOT):
-        return _pieces_pattern(line.removesuffix(ALONE_SLOT)) + r"[ \t]{0,200}(?![^\n])"
+        return pieces_pattern(line.removesuffix(ALONE_SLOT)) + r"[ \t]{0,200}(?![^\n])"
     if line.endswith(TITLE_SLOT):
-        return _pieces_pattern(line.removesuffix(TITLE_SLOT).rstrip()) + _BEFORE_A_TITLE
-    return _pieces_pattern(line.removesuffix(TEXT_SLOT).rstrip(" "))
+        return pieces_pattern(line.removesuffix(TITLE_SLOT).rstrip()) + _BEFORE_A_TITLE
+    return pieces_pattern(line.removesuffix(TEXT_SLOT).rstrip(" "))
 
 
-def _pieces_pattern(line: str) -> str:
+def pieces_pattern(line: str) -> str:
+    """The pattern of wording that is like this example, anywhere in a line."""
     parts = []
     for piece in PIECE.finditer(line):
         if piece["rule"]:  # a banner's rules shrink as its title grows
@@ -244,7 +261,7 @@ def _listed(entry: dict[str, Any], key: str) -> list[str]:
             raise ValueError(f"{key}: a marker is 1 to {MOST_LINES} lines, none of them blank.")
         if marker.startswith(ANYWHERE) and ANY_LINE in marker:
             raise ValueError(f"{key}: a marker with {ANY_LINE} cannot open with {ANYWHERE}")
-        if marker.count(STEP_SLOT) != (key == "step"):
+        if key != "patterns" and marker.count(STEP_SLOT) != (key == "step"):
             raise ValueError(f"{key}: {STEP_SLOT} belongs once in `step`, as in 'Step {{step}}'.")
     return markers
 
@@ -254,6 +271,12 @@ def _turns(entry: dict[str, Any]) -> dict[str, str]:
     if not isinstance(turns, dict) or not all(role in ROLES for role in turns.values()):
         raise ValueError(f"turns must give each label one of the roles {', '.join(ROLES)}.")
     return turns
+
+
+def _check_rivals(entry: dict[str, Any]) -> None:
+    for key, rivals in _RIVALS.items():
+        if entry.get(key) and (rival := next(filter(entry.get, rivals), None)):
+            raise ValueError(f"{key} cannot be used with `{rival}`. Remove one of them.")
 
 
 def _check(entry: dict[str, Any]) -> None:
@@ -267,9 +290,6 @@ def _check(entry: dict[str, Any]) -> None:
         for label in _turns(entry) if key == "turns" else _listed(entry, key):
             if label not in labels:
                 raise ValueError(f"{key} names {label!r}, which is not in `labels`. Add it there.")
-    rival = next(filter(entry.get, ("turns", "each", "holds", "separator")), None)
-    if rival and entry.get("ends_sibling"):
-        raise ValueError(f"ends_sibling cannot be used with `{rival}`. Remove one of them.")
     if _listed(entry, "step") and not isinstance(entry["step"], str):
         raise ValueError("step must be one example line, such as 'Step {step}'.")
     for key in "prefix", "from_top":

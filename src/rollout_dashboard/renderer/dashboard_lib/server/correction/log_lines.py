@@ -149,7 +149,8 @@ def with_inline_label(entry: dict[str, Any], data: bytes, label: str) -> dict[st
     first = next((n for n, line in enumerate(lines) if label.strip() in line), None)
     if first is None or not label.strip():
         raise ManifestError(f"No line holds {label[:80]!r}. Letter case counts.")
-    entry = entry | {"start": listed(entry, "start"), "labels": [*labels, marker]}
+    entry = {key: value for key, value in entry.items() if key != "patterns"}
+    entry |= {"start": listed(entry, "start"), "labels": [*labels, marker]}
     return entry | {"labels": _in_printed_order(entry, lines, first)}
 
 
@@ -171,6 +172,8 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
     if mark.get("marker") and use == _use(entry, line := lines[number - 1]):
         return _with_marker(entry, line, _marker_for(entry, line, lines, use, mark["marker"]))
     entry = {} if entry.get("separator") or entry in BARE_SPLITS.values() else dict(entry)
+    if "labels" in _USES[use]:
+        entry.pop("patterns", None)
     if use and "timestamps" not in entry and LOGGER_PREFIX.match("\n" + lines[number - 1]):
         entry["timestamps"] = "messages"
         lines = _lines(entry, data)
@@ -194,7 +197,7 @@ def with_line_as(entry: dict[str, Any], data: bytes, mark: dict[str, Any]) -> di
         template = find_template("\n".join(lines[number - 1 : number + 60]))
         is_chat = use in ("start", "start kept") and template and TOKENS.match(line)
         entry["holds"] = "object" if line.startswith(("{", "[{")) else "chat" if is_chat else None
-    if entry["ends_sibling"]:
+    if entry["ends_sibling"] or entry.get("patterns"):
         entry["each"] = entry["holds"] = None
     entry["labels"] = _in_printed_order(entry, lines, number - 1)
     return {key: value for key, value in entry.items() if value}

@@ -39,6 +39,7 @@ export function logRows(log, reading, ask) {
     ),
     h("div.toolbar.reading-switches", inlineLabel(first, ask), topSwitch(reading, first, ask)),
     markerList(log, ask),
+    patternList(reading, first, ask),
     lines.map((line) => lineRow(line, first, reading, ask)),
   ];
 }
@@ -114,6 +115,31 @@ function markerList({ markers, first: line }, ask) {
     [h("span.muted", "Marked"), markers.map(chip)],
     button("Clear all", clear, { class: "reading-link" }),
   );
+}
+
+/**
+ * The format of each printed line, to be edited as text. An emptied one is removed.
+ * @param {Reading} reading
+ * @param {number} line the first that is shown
+ * @param {Ask} ask
+ */
+function patternList(reading, line, ask) {
+  const split = reading.text_log ?? {};
+  const patterns = /** @type {string[]} */ ([split.patterns ?? []].flat());
+  const box = (/** @type {string} */ pattern, /** @type {number} */ number) => {
+    const input = h("input", {
+      type: "text",
+      value: pattern,
+      "aria-label": `Pattern ${number + 1}`,
+    });
+    input.onchange = () => {
+      const changed = patterns.map((old, n) => (n === number ? input.value : old)).filter(Boolean);
+      ask({ line, reading: { ...reading, text_log: { ...split, patterns: changed } } });
+    };
+    return input;
+  };
+  const help = "Line patterns. Each {slot} is a field. Marking a label replaces them.";
+  return patterns.length > 0 && h("div.reading-patterns", h("span.muted", help), patterns.map(box));
 }
 
 /**
