@@ -276,8 +276,8 @@ def is_near(first: Verdict, second: Verdict) -> bool:
 
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
     """Worth a search through the other's bytes."""
-    is_apart = copy[0] is not original[0] or copy[0].sample.is_whole
-    return is_apart and len(original[1].outputs) < rollouts_in(original)
+    is_twin = copy[0] is not original[0] and copy[0].sample.keys == original[0].sample.keys
+    return (copy[0].sample.is_whole or is_twin) and len(original[1].outputs) < rollouts_in(original)
 
 
 def _is_counterpart(copy: Entry, original: Entry) -> bool:

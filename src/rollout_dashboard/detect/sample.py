@@ -140,13 +140,8 @@ def _peek(path: Path) -> Sample:
             items = read_records(path)
             end = _take(items, peek)
             is_streamed = peek.container in (Container.TABLE, Container.ARRAY)
-            if (
-                is_streamed
-                and not peek.is_whole
-                and size <= _BYTES_READ_THROUGH
-                and is_seekable(path)
-            ):
-                _take_last(items, peek, size)
+            is_small = size <= _BYTES_READ_THROUGH and is_seekable(path)
+            if is_streamed and is_small and not peek.is_whole and _take_last(items, peek, size):
                 return peek
             if peek.container is Container.TABLE and not end:  # rows have no byte spans
                 end = sum(
@@ -195,13 +190,24 @@ def _take(items: Iterable[Record | Problem], peek: Sample) -> int:
     return end
 
 
-def _take_last(items: Iterable[Record | Problem], peek: Sample, size: int) -> None:
-    """The same for a table or an array, whose records cannot be found from the end."""
+def _take_last(items: Iterable[Record | Problem], peek: Sample, size: int) -> bool:
+    """Add the last records of a table or an array, if they fill a field that the first do not.
+
+    Otherwise they are left out, since copies are found by how two files open.
+    """
     numbered = enumerate((item.value for item in items if isinstance(item, Record)), 1)
     last = deque(numbered, maxlen=len(peek.records) // 2)
-    count = len(peek.records) + 1 + (last[-1][0] if last else 0)  # `_take` stopped at one more
+    if not _filled_fields(value for _, value in last) - _filled_fields(peek.records):
+        return False
+    count = len(peek.records) + 1 + last[-1][0]  # `_take` stopped at one more
     peek.records += [value for _, value in last]
     peek.bytes_covered = size * len(peek.records) / count
+    return True
+
+
+def _filled_fields(records: Iterable[Any]) -> set[str]:
+    objects = (record for record in records if isinstance(record, dict))
+    return {key for record in objects for key, value in record.items() if value not in (None, "")}
 
 
 def _peek_tail(path: Path, peek: Sample, start: int, size: int) -> None:

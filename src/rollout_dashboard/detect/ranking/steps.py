@@ -51,7 +51,9 @@ _OTHER = vocabulary(
 
 def step_choices(rows: Rows, family: Family) -> list[Choice]:
     """The likeliest few, and none."""
-    found = [_from_column(rows, column) for column in rows.scalars if _may_be_step(column)]
+    # A checkpoint's path in a field only repeats what the file's own name says.
+    columns = (c for c in rows.scalars if not (family.has_step and _names_checkpoints(c)))
+    found = [_from_column(rows, column) for column in columns if _may_be_step(column)]
     return shortlist([*found, *_from_keys(rows), *_from_names(rows), *_from_path(rows, family)], 2)
 
 

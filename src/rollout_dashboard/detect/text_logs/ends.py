@@ -38,7 +38,7 @@ _NOTICE = re.compile(
 def end_markers(log: Log, bodies: list[tuple[range, int]], *, is_open: bool) -> list[str]:
     """`bodies` are the samples' lines, each with its last label's. `is_open`: a text comes last."""
     marks = (
-        {m.shape for n in block[1:] for m in log.marks[n] if m.kind is Kind.RULE}
+        dict.fromkeys(m.shape for n in block[1:] for m in log.marks[n] if m.kind is Kind.RULE)
         for block, _ in bodies
     )
     rules = Counter(itertools.chain.from_iterable(marks))

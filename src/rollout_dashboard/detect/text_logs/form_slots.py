@@ -23,6 +23,7 @@ _MOST, _PROSE, _LINES_OF_A_TEXT = 0.8, 0.3, 12
 _WORDS = re.compile(r"[^\W\d_]+(?:[ _][^\W\d_]+)*")
 _NO_NAME = re.compile(r"[][#|(] *$|\[[A-Z]$")  # before an index, or after a tag
 _OF_A_STEP = re.compile(r"(?i)(?<![a-z])(?:loss|lr|kl|grad|mean|avg)")
+_AN_ID = re.compile(r"(?:\d+[a-f]+){3}")
 _MARKUP = re.compile(r"</?\w+>|```|####|\\")
 TEXTS = (Kind.TEXT, Kind.QUOTED)
 _NAMING = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT, LabelRole.PROMPT, LabelRole.REFERENCE)
@@ -62,6 +63,8 @@ def _may_be_the_scripts(form: Form) -> bool:
     wording = _wording(form)
     is_heading = MODEL_HEADINGS.search(wording) and form.pieces[-1].kind is Kind.TEXT
     is_marked_up = _MARKUP.match(wording.strip()) and not _has_named_value(form)
+    if _AN_ID.search("".join(p.example for p in form.pieces if p.kind not in TEXTS)):
+        return False  # one episode's lines, among those of others
     is_constant = all(len(set(piece.values.values())) == 1 for piece in form.pieces)
     if is_constant and is_sentence("".join(piece.example for piece in form.pieces)):
         return any(_role(name, Kind.TEXT) in _NAMING for name in _WORDS.findall(wording)[:1])
