@@ -46,10 +46,10 @@ def test_a_judges_many_comments_are_no_part_of_a_named_reply(run):
 
 
 def test_sections_keep_each_value_under_its_own_heading():
-    value = {"a": "x\ny", "inner": {"list": ["p", "q"], "n": 1, "none": None}, "b": True}
+    value = {"a": "x\ny", "inner": {"list": ["p", "q"], "n": 1, "none": None, "m": 2}, "b": True}
     assert as_sections(value, "top").split("\n\n") == [
         *("## top", "a:\nx\ny"),
-        *("## top › inner", "list:\n- p\n- q", "n: 1"),
+        *("## top › inner", "list:\n- p\n- q", "n: 1\nm: 2"),
         *("## top", "b: true"),
     ]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _DEEPEST = 24
+_SHORT = 100
 
 _Place = tuple[str, ...]
 
@@ -15,12 +16,17 @@ def as_sections(value: Any, name: str | None = None) -> str | None:
     """Texts are kept as they are, where JSON would escape their quotes and line breaks."""
     blocks: list[str] = []
     heading: _Place = ()
+    is_short = False
     for place, text in _entries(value, (name,) if name else ()):
         if place != heading:
             # A value of the outermost object may follow an inner one, and must not read as its.
             blocks.append(f"## {' › '.join(place)}" if place else "---")
-            heading = place
-        blocks.append(text)
+            heading, is_short = place, False
+        follows_short, is_short = is_short, len(text) <= _SHORT and "\n" not in text
+        if follows_short and is_short:  # a paragraph for each would spread them over a screen
+            blocks[-1] += f"\n{text}"
+        else:
+            blocks.append(text)
     return "\n\n".join(blocks) or None
 
 
