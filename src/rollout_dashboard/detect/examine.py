@@ -84,6 +84,13 @@ class Verdict:
         return [[e["format"], *map(e.get("fields", {}).get, texts)] for e in entries]
 
 
+def _of_each_name(families: list[Family]) -> list[Family]:
+    """A few. Where each folder has the same files, even strides could meet only one of them."""
+    names = {posixpath.basename(family.template): family for family in families}
+    recurring = list(names.values()) if len(names) * 2 <= len(families) else []
+    return list(dict.fromkeys([*spread(families, _PROBED), *recurring[: 2 * _PROBED]]))
+
+
 class Examiner:
     """Examines a run's families, opening as few files as it can."""
 
@@ -188,7 +195,7 @@ class Examiner:
             members = [
                 f for f in self._peers(template) if not self._may_hold_rollouts(f, verdict.family)
             ]
-            others = [self._verdict(peer) for peer in spread(members, _PROBED)]
+            others = [self._verdict(peer) for peer in _of_each_name(members)]
             kinds = {frozenset(other.sample.keys) for other in others}
             are_alike = len(kinds) < 3 or len(members) > _MOST_UNLIKE_PEERS
             if len(members) > _FEW_PEERS and are_alike and not any(o.readings for o in others):

@@ -49,7 +49,7 @@ def readings_of(family: Family, split: LogSplit) -> list[Reading]:
             reading.signals = [s for s in reading.signals if s != NAMED_LIKE_A_DATASET]
         reading.signals.insert(0, Signal(3, "samples recur in a text log"))
         reading.odds = _odds_as_printed(family, trial, _text_field(reading.entry))
-        reading.is_episode = trial.is_whole and len(trial.records) == len(set(trial.file_of))
+        reading.is_episode |= trial.is_whole and len(trial.records) == len(set(trial.file_of))
         reading.notes.insert(0, f"Read as a text log, {split.description}.")
         reading.evidence += [
             f"split: {name}" for name, value in trial.features.items() if value > 0

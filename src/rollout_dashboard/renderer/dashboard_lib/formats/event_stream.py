@@ -11,7 +11,7 @@ from typing import Any
 from ..core import fieldpath
 from ..core.rollout import Message, Rollout
 from ..core.values import to_label, to_score
-from ..files.containers import Container, is_seekable, read_records, sniff
+from ..files.containers import Container, is_seekable, sniff
 from ..files.lines import LineReader, decode_value
 from ..files.record import Problem, Record
 from ..files.streams import open_stored
@@ -20,6 +20,7 @@ from .base import Checkpoint, Item, Unit, UnitFormat
 from .conversation import opening, prompt_messages, turns
 from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
+from .table import records_of
 
 _ENDINGS = ("rollout_end", "rollout_complete", "rollout_done", "episode_end")
 _TEXT_KEYS = ("content", "text", "result", "output", "message", "preview")
@@ -179,9 +180,15 @@ def _add_event(messages: list[Message], event: dict[str, Any]) -> bool:
 def _read(root: Path, source: Source, unit: Unit) -> Iterator[Item]:
     file = root / unit.path
     assembler = _Assembler(root, source, unit)
-    if source.records or sniff(file) is not Container.LINES or not is_seekable(file):
-        for item in read_records(file, source.records):
-            yield from assembler.add(item) if isinstance(item, Record) else [item]
+    is_printed = "text_log" in source.entry
+    if is_printed or source.records or sniff(file) is not Container.LINES or not is_seekable(file):
+        for item in records_of(root, source, unit.path):
+            if isinstance(item, Record):  # several printed events may share one span
+                yield from assembler.add(
+                    dataclasses.replace(item, length=0) if is_printed else item
+                )
+            else:
+                yield item
         yield from assembler.finish()
         return
     offset, lines = (unit.resume["offset"], unit.resume["lines"]) if unit.resume else (0, 0)
