@@ -258,8 +258,9 @@ def test_files_that_share_their_words_line_by_line_are_systems_answers(run):
 
 def test_files_that_only_have_as_many_lines_are_not(run):
     lines = {f"{FRUITS[k]}.trans": [prose(n + 3 * k) for n in range(60)] for k in (0, 5)}
+    lines["hyp.txt"] = [prose(n + 7) for n in range(60)]
     write_files(run, {name: "\n".join(own) + "\n" for name, own in lines.items()})
-    assert rollouts(run) == []
+    assert list(map(said, rollouts(run))) == lines["hyp.txt"]
 
 
 def test_headings_in_one_of_many_articles_do_not_make_it_a_log(run):

@@ -28,6 +28,12 @@ def test_a_folder_past_the_depth_limit_is_named(run):
     assert len(rollouts(run, depth=4)) == 8
 
 
+def test_deeper_folders_are_read_if_nothing_else_holds_rollouts(run):
+    write_files(run, {"a/notes.json": {"n": 1}, "a/b/c/d/e/far.jsonl": ANSWERS})
+    assert len(rollouts(run)) == 4
+    assert rollouts(run, depth=2) == []
+
+
 def test_only_a_few_of_a_numbered_family_are_opened(run, opened):
     write_files(run, {f"rollouts/step_{step}.jsonl": ANSWERS for step in range(400)})
     [source] = detect(run).manifest["rollout_sources"]

@@ -118,7 +118,7 @@ def drop_copies(root: Path, read_back: ReadBack, entries: list[Entry]) -> None:
             ):  # one table in two formats
                 is_copy |= sum(text in sets[other] for text in probes[1]) * 2 >= len(probes[1])
             if not is_copy and is_small and _is_excerpt_like(entry, entries[other]):
-                is_copy = all(search.holds(entries[other][0], t) for t in probes[0])
+                is_copy = _holds_all(search, read_back, entry, entries[other], probes[0])
             if not is_copy and _is_counterpart(entry, entries[other]):
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
             if is_copy and not _is_another_run(read_back, entry, entries[other]):
@@ -135,6 +135,16 @@ def drop_copies(root: Path, read_back: ReadBack, entries: list[Entry]) -> None:
         ours, theirs = entries[first][0], entries[second][0]
         if ours is not theirs and overlap(sets[first], sets[second]) > 0.8:
             entries[first][1].doubt_as_copy_of(theirs.family.shown)
+
+
+def _holds_all(
+    search: FileSearch, read_back: ReadBack, copy: Entry, original: Entry, texts: list[str]
+) -> bool:
+    """A search of their own file would find any texts, so another list in it is read back."""
+    if copy[0] is not original[0]:
+        return all(search.holds(original[0], text) for text in texts)
+    written = "\0".join(read_back.texts(*original))
+    return all(text in written for text in texts)
 
 
 def _doubt_if_shorter(original: Entry, copy: Entry) -> None:

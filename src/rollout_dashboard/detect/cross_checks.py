@@ -6,6 +6,8 @@ The ranking doubts only a choice that had a close rival. These checks need none.
 from __future__ import annotations
 
 import re
+from collections import Counter
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from .examine import Verdict
 from .families import names_a_step
 from .ranking.score_names import name_sureness
 from .ranking.steps import are_periodic
+from .read_back import ReadBack
 from .readings import Reading
 from .repeats import equal_files_doubt
 from .sample import opening_of, spread
@@ -26,7 +29,7 @@ _QUESTION_FIELD = re.compile(r"""(?i)\b(?:question|prompt)_?(?:text)?["']?[:,]""
 _MANY_LOGS, _SHORT_LOG = 5, 20
 
 
-def cross_check(root: Path, verdicts: list[Verdict]) -> None:
+def cross_check(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Add a doubt wherever prompts, steps or scores seem missed, or texts read twice."""
     inferred = [verdict for verdict in verdicts if verdict.readings and not verdict.framework]
     unread = [v for v in verdicts if not v.readings and not v.is_copy]
@@ -50,6 +53,7 @@ def cross_check(root: Path, verdicts: list[Verdict]) -> None:
     _doubt_short_logs(inferred)
     _share_scores([verdict for verdict in inferred if len(verdict.readings) == 1])
     _doubt_shared_texts(root, inferred[:_MOST_COMPARED])
+    _doubt_shared_scores(read_back, verdicts)
 
 
 def _fields(reading: Reading) -> dict[str, Any]:
@@ -112,6 +116,26 @@ def _share_scores(verdicts: list[Verdict]) -> None:
 def _score_sureness(reading: Reading) -> float:
     score = _fields(reading).get("score")
     return next((name_sureness(c) for c in reading.columns if c.spelled == score), 0)
+
+
+def _doubt_shared_scores(read_back: ReadBack, verdicts: list[Verdict]) -> None:
+    """A trainer and its environment may each log the same episodes, in words of their own."""
+
+    def scores(verdict: Verdict) -> Counter[float]:
+        rows = read_back.rows(verdict, verdict.readings[0])
+        return Counter(round(score, 4) for row in rows for score in row.scores if score is not None)
+
+    scored = [v for v in verdicts if v.readings and "score" in _fields(v.readings[0])]
+    for ours, theirs in permutations(scored[:_MOST_COMPARED], 2):
+        is_as_long = abs(ours.rollouts - theirs.rollouts) <= theirs.rollouts / 10
+        if ours.framework or not is_as_long or ours.sample.keys == theirs.sample.keys:
+            continue
+        fewer, more = sorted(map(scores, (ours, theirs)), key=Counter.total)
+        # Two sets of zeros and ones may well agree by chance.
+        is_telling = len(fewer) > 2 or any(round(score, 2) != score for score in fewer)
+        if is_telling and fewer <= more:
+            doubt = f"Its scores are also in {theirs.family.shown}, so an episode may count twice."
+            ours.readings[0].add_doubt(0.6, doubt)
 
 
 def _doubt_shared_texts(root: Path, verdicts: list[Verdict]) -> None:

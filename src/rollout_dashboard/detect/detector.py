@@ -37,6 +37,7 @@ from .walk import Survey, Walk
 from .weak_sources import set_weak_sources_aside
 
 _CONSOLE = "files/output.log"
+_DEFAULT_DEPTH, _DEEPEST_UNASKED = 3, 10
 
 
 @dataclass
@@ -51,8 +52,10 @@ class Detection:
     verdicts: list[tuple[Path, Verdict]] = field(default_factory=list)  # each with its run's folder
 
 
-def detect(path: Path, depth: int = 3, *, among: int = 1) -> Detection:
+def detect(path: Path, depth: int = _DEFAULT_DEPTH, *, among: int = 1) -> Detection:
     """Files up to `depth` directories below `path` are examined, and known frameworks' further.
+
+    If none of them holds rollouts, so are the deeper ones.
 
     Given a file, only that is a source; its directory is the run. `among` is the number of runs
     that are detected together.
@@ -76,7 +79,12 @@ def detect_unaudited(path: Path, depth: int) -> Detection:
             survey.files += tree.glob([pattern])
             del finding.ignored[pattern]
         again = _detect(path, tree, survey, depth)
-        return again if again.manifest["rollout_sources"] else detection
+        detection = again if again.manifest["rollout_sources"] else detection
+    # A sweep nests a folder for each setting. A depth under the default was asked for, so it holds.
+    may_go_deeper = _DEFAULT_DEPTH <= depth < survey.deepest_level <= _DEEPEST_UNASKED
+    if may_go_deeper and not detection.manifest["rollout_sources"] and not survey.findings:
+        deeper = detect_unaudited(path, survey.deepest_level)
+        return deeper if deeper.manifest["rollout_sources"] else detection
     return detection
 
 
@@ -97,7 +105,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     join_scores(root, read_back, verdicts)
     join_by_name(root, verdicts)
     mark_repeats(root, verdicts)
-    cross_check(root, verdicts)
+    cross_check(root, read_back, verdicts)
     drop_loose_steps(root, survey, verdicts)
     divide_by_split(root, verdicts)
     links = [Family(link, [link]) for link in survey.links]

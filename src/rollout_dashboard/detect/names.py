@@ -160,6 +160,8 @@ def role_of(name: str) -> Role:
         return role_of(parts[1])  # red-teaming scripts call the model under test "target"
     if "shot" in present and ("zero" in present or head in OUTPUT_ROLES):
         present.remove("shot")  # how the model was prompted, not an example that it was shown
+    if parts[:1] in (("pred",), ("predicted",), ("generated",)):
+        present -= {"target", "tgt"}  # the side of a translation, as in `pred_target_text`
     if present & REFERENCE_WORDS:
         return Role.NOT_PROSE if parts[-1] == "model" else Role.REFERENCE
     if present & _SYSTEM and (head is Role.PROMPT or present <= _SYSTEM | _GENERIC | {"msg"}):
@@ -256,6 +258,9 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
         return Role.REFERENCE
     if role in (Role.AMBIGUOUS, Role.OUTPUT) and Role.PROMPT in above:
         return Role.REFERENCE
+    is_in_a_reply = bool(above) and above[-1] in (Role.RESPONSE, Role.OUTPUT)
+    if is_in_a_reply and phrase(names[-1]) in ("article", "document", "scenario"):
+        return Role.AMBIGUOUS  # what was written, not what was given
     if role is Role.UNKNOWN and above[-1:] and above[-1] in OUTPUT_ROLES and own[-2].endswith("s"):
         return above[-1]  # `responses.llama`
     if role is Role.GENERIC:

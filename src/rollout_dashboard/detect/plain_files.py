@@ -8,6 +8,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +28,7 @@ from .signals import OUTPUT_FILES, THRESHOLD, Signal
 from .sources import measure
 from .text_logs import may_be_log
 from .text_logs.labels import is_a_repr
-from .text_logs.prose import prose_share
+from .text_logs.prose import is_templated, prose_share
 
 _BYTES, _MOST_OPENED = 2 << 20, 60
 _FEWEST_SAMPLES, _A_TEST = 5, 50
@@ -99,6 +100,18 @@ def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
             verdict.rejected[0].add_doubt(0.5, LITTLE_EVIDENCE)
             _accept(verdict, verdict.rejected[:1])
             measure(Tree(root), verdict)
+    if not any(verdict.readings for verdict in verdicts):
+        for plain in filter(_is_only_sentences, _plain_files(root, verdicts)):
+            _read_as(root, plain, ANY_LINE)
+            plain.verdict.readings[0].add_doubt(0.5, UNPROVEN)
+
+
+def _is_only_sentences(plain: _Plain) -> bool:
+    """Nothing names it as outputs, but it is a test's length and the run has nothing else."""
+    is_possible = plain.role is Role.UNKNOWN and "train" not in words(plain.name)
+    is_long = len(plain.lines) >= _A_TEST and not _is_named_for_inputs(plain.verdict.family)
+    is_varied = len(set(plain.lines)) * 2 > len(plain.lines) and not is_templated(plain.lines[:200])
+    return is_possible and is_long and is_varied and plain.has_a_text_a_line
 
 
 def _are_strays(read: list[Verdict], verdicts: list[Verdict]) -> bool:
@@ -162,19 +175,24 @@ def _read_folders(tree: Tree, verdicts: list[Verdict], *, may_split: bool = True
             verdicts[:] = [verdict for verdict in verdicts if verdict not in members] + [merged]
 
 
-def _read_lines_and_paragraphs(root: Path, verdicts: list[Verdict]) -> None:
-    """Give readings to files with a sample a line, and prompts to those that are read whole."""
+def _plain_files(root: Path, verdicts: list[Verdict]) -> Iterator[_Plain]:
     unsplit = [
         v for v in verdicts if v.sample.container is Container.OTHER and not v.sample.problem
     ]
     unsplit = [
         v for v in unsplit if not _NEVER_SAMPLES & set(words(v.family.template.rpartition("/")[2]))
     ]
-    folders: dict[str, list[_Plain]] = defaultdict(list)
     for verdict in unsplit[:_MOST_OPENED]:
         texts = [opening_of(root / file, _BYTES) for file in spread(verdict.family.files, 4)]
         if texts[0].strip():
-            folders[posixpath.dirname(verdict.family.files[0])].append(_Plain(verdict, texts))
+            yield _Plain(verdict, texts)
+
+
+def _read_lines_and_paragraphs(root: Path, verdicts: list[Verdict]) -> None:
+    """Give readings to files with a sample a line, and prompts to those that are read whole."""
+    folders: dict[str, list[_Plain]] = defaultdict(list)
+    for plain in _plain_files(root, verdicts):
+        folders[posixpath.dirname(plain.verdict.family.files[0])].append(plain)
     for plain, beside in ((plain, own) for own in folders.values() for plain in own):
         others = [other for other in beside if other is not plain]
         aligned = [other for other in others if len(other.lines) == len(plain.lines)]

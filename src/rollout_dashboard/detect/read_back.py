@@ -24,6 +24,7 @@ class Row(NamedTuple):
 
     record: Any
     texts: list[str]
+    scores: list[float | None]
 
 
 class ReadBack:
@@ -58,15 +59,11 @@ class ReadBack:
             items = list(islice(records_of(self._root, source, file), _RECORDS))
         except Exception:  # each container has errors of its own; the dashboard reports them
             return []
-        rows = (
-            Row(
-                item.value,
-                [_written(r) for r in converted(convert, item) if isinstance(r, Rollout)],
-            )
-            for item in items
-            if isinstance(item, Record)
-        )
-        return [row for row in rows if row.texts]
+        rows = []
+        for item in (item for item in items if isinstance(item, Record)):
+            if made := [r for r in converted(convert, item) if isinstance(r, Rollout)]:
+                rows.append(Row(item.value, list(map(_written, made)), [r.score for r in made]))
+        return rows
 
 
 def _written(rollout: Rollout) -> str:

@@ -20,7 +20,7 @@ from .row_matching import Matching, Table, match_rows
 from .sample import size_of
 from .signals import is_named_like_a_dataset
 
-_MOST_TABLES, _MOST_SOURCES = 24, 40
+_MOST_TABLES, _MOST_SOURCES, _FEWEST_ALIKE = 24, 40, 5
 _LARGEST_TABLE, _ROWS = 16 << 20, 20_000
 _GRADES = vocabulary("score scored grade graded metric reward eval")
 _RATING = re.compile(r"[^[]*(?:\[(?!\[)[^[]*)*\[\[\d{1,3}(?:\.\d+)?\]\]")  # as MT-Bench asks for
@@ -32,6 +32,9 @@ def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> Non
     unscored = [v for v in sources if _takes_a_score(v)][:_MOST_SOURCES]
     files = [v for v in verdicts if not v.readings and len(v.family.files) == 1 and v.sample.keys]
     graders = list(filter(_may_hold_scores, files[:_MOST_TABLES] if unscored else ()))
+    for other in files[:_MOST_TABLES] if len(sources) == len(unscored) == 1 else ():
+        if not other.is_copy and not other.is_joined and _scores_as_many(other, unscored[0]):
+            other.grades = unscored[0]
     own = {source: _own_rows(read_back, source) for source in (unscored if graders else ())}
     for grader in graders:
         table = Table(_rows_of(root / grader.family.files[0]))
@@ -47,6 +50,16 @@ def join_scores(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> Non
             elif not was_joined:
                 grader.grades = source
         grader.grades = None if grader.is_joined else grader.grades
+
+
+def _scores_as_many(document: Verdict, source: Verdict) -> bool:
+    """Whether it has a list with a sure score for each rollout, though nothing pairs them."""
+    if not document.sample.is_one_document or source.rollouts < _FEWEST_ALIKE:
+        return False
+    columns = Columns(document.sample.records, "")
+    listed = (c for c in columns.all if len(c.levels) == 1 and name_sureness(c) > 0.66)
+    sizes = (sum(columns.sizes(c.levels[0]).values()) for c in listed if holds_scores(c))
+    return source.rollouts in sizes
 
 
 def _takes_a_score(source: Verdict) -> bool:

@@ -53,6 +53,8 @@ class Survey:
     links: dict[str, str] = field(default_factory=dict)  # second names for what is in the run
     tfevents: list[str] = field(default_factory=list)
     cut_off: set[str] = field(default_factory=set)
+    # The deepest level with a file that was cut off. 0 if the walk gave up before it saw them all.
+    deepest_level: int = 0
     # Files and directories that were looked at in place of many, and how many each stands for.
     samples: dict[str, float] = field(default_factory=dict)
     passed_over: set[str] = field(default_factory=set)  # directories, as others like them were seen
@@ -97,6 +99,8 @@ class Walk:
                 pending.extendleft((path, level + 1) for path in reversed(below))
             else:
                 pending.extend((path, level + 1) for path in below)
+        if self._is_over_budget():
+            self._survey.deepest_level = 0
         return self._survey
 
     def _may_go_deeper(self, directory: str) -> bool:
@@ -104,11 +108,14 @@ class Walk:
         self._deep_visits[template] += 1
         if self._deep_visits[template] > _DEEP_ALIKE:
             return False
-        if self._deep_directories > _DEEP_DIRECTORIES or self._deep_entries > _DEEP_ENTRIES:
+        if self._is_over_budget():
             return False
         self._deep_directories += 1
         self._deep_entries += len(self._tree.entries(directory))
         return True
+
+    def _is_over_budget(self) -> bool:
+        return self._deep_directories > _DEEP_DIRECTORIES or self._deep_entries > _DEEP_ENTRIES
 
     def _cut_off(self, directory: str) -> None:
         self._survey.cut_off.add("/".join(directory.split("/")[: self._depth + 1]))
@@ -206,6 +213,7 @@ class Walk:
                 survey.deep_files.append(entry.path)
             elif extension in STRUCTURED | {"txt", "log", "out"}:
                 self._cut_off(directory)
+                survey.deepest_level = max(survey.deepest_level, level)
         elif extension.startswith("ba") and _BACKUP.search(name):
             if not name.startswith((own_files.MANIFEST, *_OWN_BESIDE_LIBRARY)):
                 survey.skipped[entry.path] = "a backup"

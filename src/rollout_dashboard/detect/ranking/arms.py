@@ -104,6 +104,8 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     lead = points(ours.evidence | by_name | {"text_as_in_peers": 0}) - points(
         text.evidence | by_name
     )
+    if _is_in_another_list(best.rows, column):
+        return True
     if len(column.path) != len(output.path) or abs(lead) > 3:
         return False
     if sum(a != b for a, b in zip(column.path, output.path, strict=True)) != 1:
@@ -111,6 +113,16 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     if column.name == output.name:
         return _is_the_same_field_of_another_arm(best.rows, column)
     return _is_a_field_for_another_arm(best, text)
+
+
+def _is_in_another_list(rows: Rows, column: Column) -> bool:
+    """A document may keep lists of the same records at several depths, one for each test."""
+    output = rows.text.column
+    if column.name != output.name or not (rows.text.is_named and column.levels and output.levels):
+        return False
+    is_apart = column.levels[0] != output.levels[0] and len(column.path) != len(output.path)
+    names = _field_names(rows, column)
+    return is_apart and output.is_text and len(names) > 1 and names == _field_names(rows, output)
 
 
 def _is_the_same_field_of_another_arm(rows: Rows, column: Column) -> bool:

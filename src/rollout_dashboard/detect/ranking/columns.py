@@ -34,6 +34,7 @@ _DEEPEST = 9
 _MOST_COLUMNS = 600
 _ITEMS_OF_A_DOCUMENT, _ITEMS_OF_A_RECORD = 128, 12
 MOST_CELLS = 400
+_RARE, _MOST_OPTIONAL_FIELDS = 10, 30  # a rare key is in under one in ten of its objects
 _ONLY_FIGURES = re.compile(r"\W{0,3}\d+\.\d+[\d\s.,()[\]%±+/-]{0,400}")  # `0.56 (0.41, 0.70)`
 _SETTINGS = vocabulary(
     "tool tool_def oai_tool usage timing config replay_config cfg arg hparam hyperparameter setting"
@@ -116,6 +117,8 @@ class Column:
         role = role_at(self.names[:split], self.names[split:])
         if self.phrase == "description" and self.is_prose and len(self.names) == 1:
             return Role.UNKNOWN  # of a task, or by a model of an image
+        if self.phrase == "reason" and self.is_prose and self.length > 200:
+            return Role.REASONING  # far longer than why a request ended
         if role is not Role.UNKNOWN or not names_a_model(self.name):
             return role
         is_a_short_answer = self.is_text and self.varies and not self.is_numeric
@@ -208,6 +211,7 @@ class Columns:
         self._beside: dict[tuple[Path, ...], list[Column]] = {}
         for number, record in enumerate(records):
             self._add((), (number,), record)
+        self._drop_free_keys()
         self.all = list(self._by_path.values())
 
     def get(self, path: Path) -> Column | None:
@@ -246,6 +250,17 @@ class Columns:
         shared = ours.keys() & theirs.keys()
         agreeing = sum(ours[cell] == theirs[cell] for cell in shared)
         return first[-1] is second[-1] and agreeing > 0.8 * len(shared)
+
+    def _drop_free_keys(self) -> None:
+        """Keys that differ from record to record, as when a model makes them up, are no fields."""
+        inner = [c for c in self._by_path.values() if len(c.path) > 1 and type(c.path[-1]) is str]
+        sizes = {c.path: len(c.cells) for c in self._by_path.values()}
+        rare = [c.path for c in inner if len(c.cells) * _RARE < sizes.get(c.path[:-1], 0)]
+        holders = Counter(path[:-1] for path in rare)
+        free = {path for path in rare if holders[path[:-1]] > _MOST_OPTIONAL_FIELDS}
+        for path in list(self._by_path) if free else ():
+            if any(path[:end] in free for end in range(2, len(path) + 1)):
+                del self._by_path[path]
 
     def _add(self, path: Path, cell: Cell, value: Any) -> None:
         column = self._by_path.get(path)

@@ -12,6 +12,7 @@ from .score_names import name_sureness
 from .weights import Evidence
 
 _RATING_LABEL = r"(?:^|</think>\s*|(?i:rating|score|answer)\W{1,6})"
+_SAYS_TRUE_OR_FALSE = re.compile(r"(?is).{0,40}?(?<![a-z])(?:true|false|yes|no(?! ))(?![a-z])")
 _END = 300  # characters; a reply that reasons first gives its rating last
 
 
@@ -22,10 +23,19 @@ def false_score_evidence(rows: Rows, prompt: Choice, score: Choice) -> Evidence:
     amount = score.evidence.get("score_named", 0)
     is_the_prompts = _precedes_the_reply(rows, prompt, score) or _is_its_worth(prompt, score)
     is_the_prompts = is_the_prompts and not _may_be_a_grade(rows, prompt, score)
+    is_the_prompts = is_the_prompts or _is_the_true_answer(rows, score)
     return {
         "score_of_prompt": amount * is_the_prompts,
         "score_stated": amount * _is_stated(rows, score),
     }
+
+
+def _is_the_true_answer(rows: Rows, score: Choice) -> bool:
+    """Where replies say true or false, a `label` is what they should say, not whether they did."""
+    if not score.column or score.column.phrase != "label":
+        return False
+    texts = rows.text.column.texts
+    return sum(bool(_SAYS_TRUE_OR_FALSE.match(text)) for text in texts) * 2 > len(texts)
 
 
 def _may_be_a_grade(rows: Rows, prompt: Choice, score: Choice) -> bool:

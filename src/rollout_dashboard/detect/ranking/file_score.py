@@ -13,6 +13,7 @@ from .texts import Shape
 NAMED_LIKE_A_DATASET = Signal(-3, "named like a dataset, with no score, model or step")
 _STRUCTURED = Signal(2, "several written fields, as a structured reply has")
 _LABEL = 60  # characters, at most
+_IDENTIFIER = re.compile(r"[A-Za-z][\w./-]{2,80}[-_/]\d{1,9}")
 _STEP_FILE = re.compile(r"(?<![a-z])(?:step|iter|iteration)[_-]?\d[^/]*$")
 _PROVENANCE = vocabulary(
     "model model_name model_id generator finish_reason stop_reason finish latency temperature"
@@ -73,8 +74,9 @@ def _kind_of_text(best: Candidate) -> Signal:
     is_data = is_data and not (
         output.role is Role.RESPONSE and "raw" in output.words and output.texts
     )
+    is_data = is_data or _are_identifiers(output)
     if is_data and not has_prompt and text.shape is not Shape.TURNS and not output.mostly(list):
-        return Signal(-5, "numbers or objects, with no prompt")
+        return Signal(-5, "numbers, ids or objects, with no prompt")
     if evidence.get("text_described") and (not has_prompt or output.words[-1] == "model"):
         return Signal(0, "a model's name, or a label with no prompt")
     if text.is_named:
@@ -116,8 +118,18 @@ def _is_a_category(output: Column) -> bool:
 
 def _is_metrics_table(best: Candidate) -> bool:
     output, steps = best.rows.text.column, best.step.values
-    is_label = output.is_text and not output.is_prose and not best.prompt.fields
-    return is_label and len(steps) > 1 and len(set(steps)) == len(steps)
+    if not output.is_text or best.prompt.fields:
+        return False
+    if not output.is_prose and len(steps) > 1 and len(set(steps)) == len(steps):
+        return True
+    others = [column for column in best.rows.scalars if column is not output]
+    heads_the_row = output.role is Role.UNKNOWN and all(output.place < c.place for c in others)
+    return heads_the_row and output.length < _LABEL and sum(c.is_numeric for c in others) > 2
+
+
+def _are_identifiers(output: Column) -> bool:
+    """Such as the tasks for which something was `generated`."""
+    return len(output.texts) > 2 and all(map(_IDENTIFIER.fullmatch, output.texts))
 
 
 def _circumstances(best: Candidate, path: str) -> list[Signal]:

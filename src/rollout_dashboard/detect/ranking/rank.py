@@ -184,7 +184,7 @@ def _listed(arms: list[Text]) -> str:
 def _arm_name(text: Text, arms: list[Text], qualifier: frozenset[str]) -> str:
     """Its own words; or the key as written, where that holds a version such as `llama-2-7b`."""
     other = next(arm for arm in arms if arm is not text).column
-    key = next(str(a) for a, b in zip(text.column.path, other.path, strict=True) if a != b)
+    key = next(str(a) for a, b in zip(text.column.path, other.path, strict=False) if a != b)
     return " ".join(sorted(qualifier)) if len(qualifier) == 1 else key
 
 

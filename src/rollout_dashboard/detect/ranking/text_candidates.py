@@ -218,8 +218,9 @@ def _turn_evidence(columns: Columns, column: Column) -> Evidence:
     is_chain = name == "step" and column.path[-1] is Wild.ITEMS  # of thought
     is_episode |= is_chain and NUMBER not in column.name
     has_actions = name in _MAYBE_TURN_LISTS and any(c.phrase in _ACTIONS for c in per_turn)
-    is_exchange = column.phrase == "assistant" and any(c.phrase == "user" for c in per_turn)
-    is_episode |= is_exchange and name in _MAYBE_TURN_LISTS
+    side = column.path[len(column.levels[-1]) :][:1] or (column.name,)
+    is_exchange = phrase(str(side[0])) == "assistant" and any(c.phrase == "user" for c in per_turn)
+    is_episode |= is_exchange and name.rpartition("_")[2] in _MAYBE_TURN_LISTS
     is_counted = any(_counts_turns(c, has_actions=has_actions) for c in per_turn)
     is_numbered = "turn" in column.words and NUMBER in column.name  # `turn1_reply`, `turn2_reply`
     is_counted |= is_numbered
@@ -328,8 +329,11 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
 
 def _is_retrieved(columns: Columns, column: Column) -> bool:
     """Whether it is one of a search's hits, which say what document they are from."""
-    if not column.levels or role_of(column.name) is Role.AMBIGUOUS:
+    if role_of(column.name) is Role.AMBIGUOUS:
         return False
+    if not column.levels:  # a row for each hit
+        names = {c.phrase for c in columns.beside(())}
+        return column.role is Role.GENERIC and "rank" in names and bool(names & _OF_A_HIT)
     beside = [c for c in columns.beside(column.levels) if c.levels]
     prompts = (
         c for c in beside if c.role is Role.PROMPT and LOOSE_PROMPT_WORDS.isdisjoint(c.words)
