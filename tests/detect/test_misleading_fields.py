@@ -151,3 +151,20 @@ def test_messages_printed_one_by_one_are_a_conversation_a_file(run, serve):
     server = serve(run)
     (hit,) = server.get("rollouts", q=f'"{ask(7)}"')["rollouts"]
     assert len(server.get("rollout", key=hit["key"])["messages"]) == 8
+
+
+def test_a_files_count_of_passes_is_no_rollouts_score(run):
+    details = [{"prompt": ask(n), "response": prose(n)} for n in ROWS]
+    write_files(run, {"out.json": {"summary": {"passed": 9, "total": 12}, "details": details}})
+    assert [r.score for r in rollouts(run)] == [None] * len(details)
+
+
+def test_each_checkpoint_names_the_reply_for_itself(run):
+    files = {
+        f"eval_iter{k}.json": [
+            {"prompt": ask(n), f"llama-iter{k}": prose(n + 20 * k)} for n in ROWS
+        ]
+        for k in range(3)
+    }
+    found = rollouts(write_files(run, files))
+    assert sorted(map(said, found)) == sorted(prose(n + 20 * k) for n in ROWS for k in range(3))

@@ -187,6 +187,8 @@ def _where_listed(candidate: Candidate, prefix: Path) -> dict[str, Any]:
 def _where(candidate: Candidate) -> dict[str, Any]:
     """Leave out records of another kind, such as a header or rows of metrics."""
     columns = candidate.prompt.column, candidate.rows.text.column
+    if candidate.rows.of_other_arms and not _has_gaps(candidate):
+        columns = None, columns[1]  # the same prompt with only another model's reply
     needed = [column.path[0] for column in columns if column and column.path]
     records = [record for record in candidate.rows.columns.records if isinstance(record, dict)]
     if not needed or not all(type(key) is str and fieldpath.NUMBER not in key for key in needed):

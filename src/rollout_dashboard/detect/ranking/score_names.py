@@ -39,7 +39,7 @@ _OTHER = vocabulary(
     " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
     " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
     " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm extracted"
+    " query peak usage coeff rate target truth pred prediction norm extracted tpot ttft"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 # `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.

@@ -196,6 +196,7 @@ def _shares(rows: Rows, choices: list[Choice]) -> Iterator[Choice]:
                 label = f"{count.dotted!r} over {total.dotted!r}"
                 fields = {"score": {"path": count.path, "over": total.path}}
                 evidence: Evidence = {"score": 1, "score_named": 0.5}
+                evidence["score_shared"] = _is_shared(rows, count)
                 yield Choice(fields, label, values, evidence, None, f"The score is {label}.")
 
 
