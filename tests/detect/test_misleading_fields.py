@@ -168,3 +168,11 @@ def test_each_checkpoint_names_the_reply_for_itself(run):
     }
     found = rollouts(write_files(run, files))
     assert sorted(map(said, found)) == sorted(prose(n + 20 * k) for n in ROWS for k in range(3))
+
+
+@pytest.mark.parametrize(("name", "is_doubted"), [("mood", True), ("reward", False)])
+def test_a_score_that_only_its_values_suggest_is_doubted(run, name, is_doubted):
+    rows = [{"prompt": ask(n // 4), "response": prose(n), name: n * 7 % 11 / 11} for n in range(24)]
+    found = rollouts(write_files(run, {"out.jsonl": rows}))
+    assert [r.score for r in found] == [row[name] for row in rows]
+    assert ("by its values alone" in doubts(run)) == is_doubted

@@ -29,6 +29,7 @@ _NOUNS = {
 _RATING = re.compile(
     r"\[\[(?:[\d.]{1,4}|[A-C][<>=AB]{0,3})\]\]|(?:^|\n)\W{0,3}(?:Rating|Score|Verdict)\W{0,2}:"
 )
+_SHOWS_A_SCORE = ("score_named", "score_advantage", "score_reference", "score_is_match")
 _NO_VALUE = ("", "nan", "none", "null", "n/a", "na", "-")
 _FARTHEST_ALTERNATIVE = 9  # points behind the best
 
@@ -79,6 +80,8 @@ def unmatched(best: Candidate, ranked: list[Candidate]) -> Iterator[str]:
     yield from _text_doubts(best)
     yield from _passed_over(best)
     yield from islice(_false_scores(best, ranked), 1)
+    if best.score.fields and not any(map(best.evidence["score"].get, _SHOWS_A_SCORE)):
+        yield f"Took {best.score.label} as the score by its values alone."
     if _starts_over(best):
         yield f"{best.step.label} keeps starting again, so it may count repeats or turns."
     for column in explanations(rows)[:1]:

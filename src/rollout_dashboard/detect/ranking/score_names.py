@@ -29,7 +29,9 @@ _QUALITIES = vocabulary("aligned alignment helpfulness harmlessness faithfulness
 _VERDICTS = vocabulary("result verdict outcome judgment judgement judge evaluation eval")
 _SAID_OF_ANSWERS = vocabulary("correct incorrect pass passed fail")
 MEANS = vocabulary("rate mean avg average")
-_HOLD_OTHERS = vocabulary("ref reference baseline gold truth gt usage best config dataset")
+_HOLD_OTHERS = vocabulary(
+    "ref reference baseline gold truth gt usage best config dataset confidence"
+)
 _BEFORE_ACTING = vocabulary("reset initial")
 TOTALS = vocabulary("total overall final sum combined")
 _OTHER = vocabulary(
@@ -39,7 +41,7 @@ _OTHER = vocabulary(
     " probability confidence temperature temp top lr loss kl entropy ppl perplexity percent depth"
     " rank size version progress ratio frac fraction epsilon alpha beta gamma difficulty answer"
     " option choice letter group running cumulative p cache cap limit eos truncated finished done"
-    " query peak usage coeff rate target truth pred prediction norm extracted tpot ttft"
+    " query peak usage coeff rate target truth pred prediction norm extracted tpot ttft itl"
 )
 _UNITS = vocabulary("length len token count answer time step")  # `length_reward` is a reward
 # `raw_reward` and `shaped_reward` are forms of one reward, not parts of it.
