@@ -248,7 +248,9 @@ def test_a_list_can_be_read_as_one_text_instead(run):
             "".join(f"Step {s.n % 8}\nPrompt: {s.q}\nResponse: {s.a}\n\n" for s in EVAL),
             "rise and then fall",
         ),
-        (printed("<b>{n} (reward {r})</b>\nPrompt: {q}\nResponse: {a}\n"), "may hold a score"),
+        (printed("Prompt: {q} reward {r}\nResponse: {a}\n\n"), "may hold a score"),
+        (printed("{other} (reward {r})\nPrompt: {q}\nResponse: {a}\n"), "may hold a score"),
+        (printed("Prompt: {q}\nResponse: {a} (reward {r})\n"), "may hold a score"),
         (
             printed("Prompt: {q}\nResponse: {a}\n" + "/opt/bin/run " * 9 + "\n"),
             "may be the script's",

@@ -216,7 +216,8 @@ def _unread_labels(log: Log, trial: Trial) -> list[str]:
             usual = [m for m in usual if not _is_among_metrics(log, m)]
             doubts += [f"Lines like {m.example.strip()!r} may hold {noun}." for m in usual[:1]]
     is_scored = trial.has_score or doubts
-    scored = [] if is_scored else [line for line in log.lines if SCORE_PAIR.search(line, 0, 200)]
+    ends = (line[:200] + line[200:][-80:] for line in log.lines)
+    scored = [] if is_scored else [line for line in ends if SCORE_PAIR.search(line)]
     if len(scored) >= max(3, 0.8 * samples):
         doubts.append(f"Lines like {scored[0].strip(MESSAGE_START)[:60]!r} may hold a score.")
     return doubts

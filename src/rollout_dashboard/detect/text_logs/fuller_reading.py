@@ -14,6 +14,7 @@ from ..sample import Sample
 from ..signals import THRESHOLD, Signal, total
 from .excerpts import Log
 from .fields import sample_of
+from .known import known_candidates
 from .patterned import patterned_trial
 from .roles import LabelRole, label_role
 
@@ -26,7 +27,8 @@ def fuller_reading(
 ) -> tuple[Sample, list[Reading]]:
     """`sample` and `readings` are by labels. Whichever loses is an alternative of the winner."""
     is_one_split = len({repr(reading.entry["text_log"]) for reading in readings}) < 2
-    found = _patterned_reading(family, log) if is_one_split else None
+    is_known = any(known_candidates(log))  # fairseq's bare numbers are likelihoods, not rewards
+    found = _patterned_reading(family, log) if is_one_split and not is_known else None
     if not found:
         return sample, readings
     records, ours = found

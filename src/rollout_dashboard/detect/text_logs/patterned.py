@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -33,6 +34,7 @@ from .trial import Trial, read_excerpts
 
 _MOST_TRIED, _MOST_PATTERNS, _MOST_ENDS, _LONGEST_PATTERN = 4, 10, 10, 380
 _REGULAR = 0.8
+_SENTENCE = re.compile(r"(?:[^\W\d]+,? ){3,}(?![^\d]{0,30}[:=])")
 _SLOT_KINDS = {Kind.NUMBER: ":number", Kind.WORD: ":word", Kind.QUOTED: ":quoted", Kind.TEXT: ""}
 
 
@@ -94,6 +96,8 @@ def _points(reply: Slot, slots: list[Slot]) -> float:
 def _tried(
     log: Log, form: Form, reply: Slot, cycle: dict[Form, list[Slot]], forms: list[Form]
 ) -> Trial | None:
+    if reply.is_open and any(_opens_with_a_sentence(b) for a, b in pairwise(cycle) if a is form):
+        return None
     names = _names(reply, form, cycle)
     first = next(iter(cycle))
     entry = {
@@ -113,6 +117,11 @@ def _tried(
         trial.output, trial.doubts = names[reply], doubts
     is_whole = len(trial.outputs()) >= _REGULAR * len(trial.records) > 2
     return trial if is_whole else None
+
+
+def _opens_with_a_sentence(form: Form) -> bool:
+    """`So the answer is 4. (reward 1.0)` begins as the reply's last line, which would be lost."""
+    return bool(_SENTENCE.match("".join(piece.example for piece in form.pieces).strip()))
 
 
 def _names(reply: Slot, form: Form, cycle: dict[Form, list[Slot]]) -> dict[Slot, str]:
