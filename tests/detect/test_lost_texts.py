@@ -386,9 +386,20 @@ def test_rival_tables_are_counted_though_their_first_rows_are_the_longest(run):
     assert [source["n_rollouts"] for source in manifest["rollout_sources"]] == [400, 400]
 
 
-def test_failed_requests_are_counted_with_a_warning_and_can_be_left_out(run):
+def test_failed_requests_are_left_out_with_a_warning_and_can_be_counted(run):
     rows = [{"prompt": ask(n), "response": prose(n)} for n in range(20)]
     rows += [{"prompt": ask(n), "error": "rate limit"} for n in (3, 4)]
+    [source] = detect(write_files(run, {"responses.jsonl": rows})).manifest["rollout_sources"]
+    assert source["doubts"] == ["Records with an error in place of a reply are left out."]
+    assert list(map(said, rollouts(run))) == list(map(prose, range(20)))
+    other = {"name": "all", "file": source["file"]} | source["alternatives"][0]
+    assert len(read(run, {"rollout_sources": [other]})["all"]) == 22
+
+
+@pytest.mark.parametrize("failure", [{}, {"error": "rate limit", "reward": 0}])
+def test_other_records_with_no_reply_are_counted_and_can_be_left_out(run, failure):
+    rows = [{"prompt": ask(n), "response": prose(n), "reward": n % 2} for n in range(20)]
+    rows += [{"prompt": ask(n), **failure} for n in (3, 4)]
     manifest = detect(write_files(run, {"responses.jsonl": rows})).manifest
     [source] = manifest["rollout_sources"]
     assert source["doubts"] == ["Some records have no reply, and count as empty rollouts."]

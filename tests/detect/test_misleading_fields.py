@@ -176,3 +176,16 @@ def test_a_score_that_only_its_values_suggest_is_doubted(run, name, is_doubted):
     found = rollouts(write_files(run, {"out.jsonl": rows}))
     assert [r.score for r in found] == [row[name] for row in rows]
     assert ("by its values alone" in doubts(run)) == is_doubted
+
+
+def test_a_folder_with_one_text_is_read_like_its_fuller_neighbours(run):
+    texts = {
+        f"{'ab'[n > 5]}/essay_{n}.txt": " ".join(map(prose, range(n, 60, 7))) for n in range(7)
+    }
+    assert sorted(map(said, rollouts(write_files(run, texts)))) == sorted(texts.values())
+
+
+def test_the_first_samples_of_a_young_run_have_their_step(run):
+    log = "".join(f"step {n:05}/00900 | loss: {9 - n / 10:.3f} | lr: 0.1\n" for n in range(1, 21))
+    log += "".join(f"Prompt: {ask(n)}\nResponse: {prose(n)}\n" for n in range(6))
+    assert [r.step for r in rollouts(write_files(run, {"train.log": log}))] == [20] * 6

@@ -93,7 +93,7 @@ def test_a_field_that_is_renamed_half_way_is_read_under_both_names(run):
 
 
 def test_a_record_without_an_answer_is_an_empty_rollout(run):
-    rows = [*every(answered), {"prompt": ask(9), "error": "timeout"}]
+    rows = [*every(answered), {"prompt": ask(9)}]
     assert list(map(said, rollouts(write_files(run, {"out.jsonl": rows})))) == [*every(say), ""]
 
 

@@ -5,6 +5,7 @@ All are weak evidence, so they are read only in a run that has no records.
 
 from __future__ import annotations
 
+import copy
 import posixpath
 import re
 from collections import defaultdict
@@ -80,6 +81,7 @@ class _Plain:
 
 def read_plain_files(root: Path, verdicts: list[Verdict]) -> None:
     """In a run without records, read what text files there are, each with a doubt."""
+    _read_lone_files_alike(verdicts)
     read = [v for v in verdicts if v.readings and not _is_read_whole(v)]
     if read and all(v.readings[0].is_in_a_log for v in read):
         # A log prints a few translations at each checkpoint, and a file for each has them all.
@@ -112,6 +114,23 @@ def _is_only_sentences(plain: _Plain) -> bool:
     is_long = len(plain.lines) >= _A_TEST and not _is_named_for_inputs(plain.verdict.family)
     is_varied = len(set(plain.lines)) * 2 > len(plain.lines) and not is_templated(plain.lines[:200])
     return is_possible and is_long and is_varied and plain.has_a_text_a_line
+
+
+def _read_lone_files_alike(verdicts: list[Verdict]) -> None:
+    """A folder with one or two numbered texts shows too little, but is read like fuller ones."""
+
+    def name(verdict: Verdict) -> str:
+        return re.sub(r"\d+", "0", posixpath.basename(verdict.family.files[0]))
+
+    whole = (v for v in verdicts if v.readings and v.family.has_slots and _is_read_whole(v))
+    models = {name(v): v for v in whole if v.family.stem and "0" in name(v)}
+    for verdict in verdicts if models else ():
+        model = models.get(name(verdict))
+        is_text = verdict.sample.container is Container.OTHER and not verdict.sample.problem
+        is_lone = not verdict.readings and len(verdict.family.files) < 3
+        if model and is_text and is_lone and not _is_named_for_inputs(verdict.family):
+            verdict.readings, verdict.rejected = copy.deepcopy(model.readings), []
+            verdict.scale = len(verdict.family.files)
 
 
 def _are_strays(read: list[Verdict], verdicts: list[Verdict]) -> bool:

@@ -91,6 +91,18 @@ def _has_gaps(candidate: Candidate) -> bool:
     return 0 < len(prompt.cells.keys() - output.cells.keys()) < len(output.cells) / 4
 
 
+def are_gaps_failed_requests(candidate: Candidate) -> bool:
+    """Whether each has an error and no score. Leaving out scored ones would move the mean."""
+    prompt, output = candidate.prompt.column, candidate.rows.text.column
+    gaps = prompt.cells.keys() - output.cells.keys() if prompt else set()
+    beside = candidate.rows.columns.beside(output.levels)
+    errors = [column for column in beside if {"error", "exception"} & set(column.words)]
+    score = candidate.score.column
+    if candidate.score.fields and (not score or any(score.at(c) is not None for c in gaps)):
+        return False
+    return all(any(error.at(cell) for error in errors) for cell in gaps)
+
+
 def spelled(spec: Any, prefix: Path = ()) -> Any:
     """A field's specification with its paths written out, starting from `prefix`."""
     if isinstance(spec, list):

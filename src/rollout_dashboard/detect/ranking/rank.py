@@ -25,7 +25,7 @@ from .arms import are_plainly_arms, arms_of, restrict
 from .candidates import Candidate, candidates_of
 from .choices import Rows
 from .columns import Columns, spell
-from .entries import entry_of, failure_rate, has_rows_never_asked, spelled
+from .entries import are_gaps_failed_requests, entry_of, failure_rate, has_rows_never_asked, spelled
 from .episodes import episode_reading
 from .file_score import content_signals
 from .follow_ups import are_turns, turn_fields
@@ -255,19 +255,26 @@ def _reading(family: Family, sample: Sample, ranked: list[Candidate]) -> Reading
         | entry_of(other, is_streamed=is_streamed)[0]
         for role, other in others[:_MOST_ALTERNATIVES]
     ]
-    _doubt_failed_requests(reading)
+    _doubt_failed_requests(reading, best)
     return reading
 
 
-def _doubt_failed_requests(reading: Reading) -> None:
+def _doubt_failed_requests(reading: Reading, best: Candidate) -> None:
     """A retry often follows one, and then its prompt counts twice."""
     entry = reading.entry
     spec, is_missing, _ = str(entry["fields"].get("content_completion")).partition("|$empty")
-    if is_missing:
+    if not is_missing:
+        return
+    where = entry.get("where", {}) | {spec: {"not": None}}
+    other = entry | {"fields": dict(entry["fields"])}
+    if are_gaps_failed_requests(best):
+        reading.add_doubt(0.6, "Records with an error in place of a reply are left out.")
+        reading.alternatives.insert(0, {"label": "Count them as empty rollouts", **other})
+        entry["where"] = where
+    else:
         reading.add_doubt(0.6, "Some records have no reply, and count as empty rollouts.")
-        where = entry.get("where", {}) | {spec: {"not": None}}
-        without = {"label": "Leave out records with no reply", **entry, "where": where}
-        reading.alternatives.insert(0, without | {"fields": dict(entry["fields"])})
+        label = "Leave out records with no reply"
+        reading.alternatives.insert(0, {"label": label, **other, "where": where})
 
 
 def _support(role: str, ranked: list[Candidate]) -> dict[str, float]:

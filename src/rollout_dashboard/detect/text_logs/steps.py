@@ -29,7 +29,7 @@ _STEP_RANKS = {
     "iteration": 2,
     "step": 3,
 }
-_LINES_BELOW = 40
+_LINES_BELOW, _LINES_BETWEEN = 40, 2
 _VERL_METRICS = f"step:{STEP_SLOT} -"  # printed when the step is over, also in a resumed run
 _TRAINER_BAR = re.compile(r"(?:^|[\r\n])(?:[Tt]rain\w*: )? *\d+%\|[^|\n]*\| *(\d+)/(\d+) \[")
 _RULED = re.compile(r"[-=─━═]{3}")
@@ -100,6 +100,12 @@ def _reads_like_a_model(log: Log, lines: list[int]) -> bool:
     return len(list(worded)) * 2 >= len(texts)
 
 
+def _counts_up_to(lines: list[int], steps: list[int], samples: list[int]) -> bool:
+    """Whether it has been rising as far as the line above the first sample, as in a young run."""
+    above = bisect.bisect_left(lines, samples[0]) if samples else 0
+    return len(set(steps[:above])) > 4 and samples[0] - lines[above - 1] <= _LINES_BETWEEN
+
+
 def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) -> tuple[Any, ...]:
     """Empty unless this marker counts up through the samples."""
     lines, steps = [f[0] for f in found], [f[1] for f in found]
@@ -116,7 +122,8 @@ def _rank(log: Log, found: list[tuple[int, int, str, str]], samples: list[int]) 
     restarts = len(set(steps)) / (3 if heads_samples and min(steps) >= MOST_TURNS else 8)
     is_title = is_title or (_heads_first_sample(log, lines, samples) and _goes_on(log, samples))
     stages = len(log.parts) if is_title else files  # a later stage of one job counts anew
-    if len(given) < 2 - is_title or not is_spread or falls > restarts + stages - 1:
+    is_one_enough = is_title or _counts_up_to(lines, steps, samples)
+    if len(given) < 2 - is_one_enough or not is_spread or falls > restarts + stages - 1:
         return ()
     if _reads_like_a_model(log, lines):
         # A model counts within one sample, and from the start again in another.
