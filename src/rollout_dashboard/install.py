@@ -22,7 +22,6 @@ from .renderer.dashboard_lib.files.streams import open_stored, read_text
 from .renderer.dashboard_lib.runs.manifest_file import CHECKSUM, checksum, is_edited, is_manifest
 
 _RENDERER = Path(__file__).resolve().parent / "renderer"
-_TOP_FILES = ("dashboard.py", *own_files.PAGE_FILES, "CUSTOMIZATION.md")
 _RECEIPT = f"{own_files.LIBRARY}/installed.json"
 
 Receipt = dict[str, list[str]]
@@ -73,7 +72,7 @@ def _foreign_names(directory: Path) -> list[str]:
     with contextlib.suppress(OSError):  # as a copy that was killed at its start leaves it
         if all(file.name.endswith(".part") for file in (directory / own_files.LIBRARY).iterdir()):
             ours.add(own_files.LIBRARY)
-    names = own_files.MANIFEST, *_TOP_FILES, own_files.LIBRARY
+    names = own_files.MANIFEST, *own_files.COPIED_FILES, own_files.LIBRARY
     return [name for name in names if name not in ours and os.path.lexists(directory / name)]
 
 
@@ -99,7 +98,9 @@ def _write_manifest(manifest: dict[str, Any], done: Installation, force: bool) -
 def _copy_renderer(done: Installation, force: bool) -> None:
     library = (_RENDERER / own_files.LIBRARY).rglob("*")
     files = [f for f in library if f.is_file() and "__pycache__" not in f.parts]
-    files += [_RENDERER / name for name in reversed(_TOP_FILES) if (_RENDERER / name).exists()]
+    files += [
+        _RENDERER / name for name in reversed(own_files.COPIED_FILES) if (_RENDERER / name).exists()
+    ]
     contents = {file.relative_to(_RENDERER).as_posix(): file.read_bytes() for file in files}
     before = _read_receipt(done.directory)
     after = {name: [_hash(content)] for name, content in contents.items()}
@@ -127,7 +128,7 @@ def _is_inside(path: Path, directory: Path) -> bool:
     """A receipt may have come with a run that somebody sent, and so is not trusted."""
     relative = Path(os.path.relpath(os.path.realpath(path.parent), os.path.realpath(directory)))
     return relative.parts[:1] == (own_files.LIBRARY,) or (
-        not relative.parts and path.name in _TOP_FILES
+        not relative.parts and path.name in own_files.COPIED_FILES
     )
 
 

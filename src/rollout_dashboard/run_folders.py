@@ -42,7 +42,7 @@ _PART = re.compile(
 )
 _OWN_LOGS = ("log", "logs", "metrics", "tb_logs")  # these belong to the folder above
 _DASHBOARD = {own_files.MANIFEST, own_files.LIBRARY, own_files.FALLBACK_DIRECTORY}
-_DASHBOARD |= {"dashboard.py", "CUSTOMIZATION.md", *own_files.PAGE_FILES}
+_DASHBOARD |= set(own_files.COPIED_FILES)
 _NOT_RUNS = _DASHBOARD | {"wandb", "swanlog", "mlruns", "node_modules", "__pycache__", "venv"}
 
 

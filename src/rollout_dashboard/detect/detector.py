@@ -14,6 +14,7 @@ from typing import Any
 from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.manifest import VERSION, parse_source
 from .audit import audit
+from .code_files import read_code_files
 from .competition import accept_near_misses, settle
 from .context import choose_context
 from .cross_checks import cross_check
@@ -161,6 +162,7 @@ def _verdicts(tree: Tree, read_back: ReadBack, survey: Survey) -> list[Verdict]:
     count_exactly(tree, verdicts)
     if not any(finding.sources for finding in survey.findings.values()):
         read_plain_files(tree.root, verdicts)
+    read_code_files(survey, verdicts)
     verdicts.sort(key=lambda verdict: natural_key(verdict.family.files[0]))
     return sorted(verdicts, key=lambda v: not v.readings or is_held_out_path(v.family.template))
 

@@ -10,6 +10,7 @@ from typing import Any
 from ..renderer.dashboard_lib.core import fieldpath
 from ..renderer.dashboard_lib.core.fieldpath import Wild
 from ..renderer.dashboard_lib.files.containers import read_records
+from ..renderer.dashboard_lib.formats.dialects import normalise
 from .copies import overlap, telling
 from .examine import Verdict
 from .names import Role, is_an_id, phrase, words
@@ -18,6 +19,7 @@ from .ranking.entries import spelled
 from .ranking.prompts import prompt_evidence, prompt_spec
 from .ranking.score_names import name_sureness
 from .ranking.scores import holds_scores
+from .ranking.structures import as_messages
 from .ranking.weights import points
 from .sample import size_of
 
@@ -31,7 +33,8 @@ def add_joins(root: Path, verdicts: list[Verdict]) -> None:
     others = [
         v
         for v in verdicts
-        if not v.readings and not v.is_copy and (v.sample.keys or _is_bare_list(v))
+        if not v.readings and not v.is_copy
+        if v.sample.keys or _is_bare_list(v) or _lists_conversations(v)
     ]
     others.sort(key=lambda v: -v.family.template.count("/"))
     joiner = _Joiner(root, verdicts)
@@ -75,6 +78,8 @@ class _Joiner:
 
     def _offer(self, other: Verdict) -> dict[str, str]:
         """The fields that a file's records could supply."""
+        if _lists_conversations(other):
+            return {"content_prompt": "$joined"}
         if other not in self._offers:
             records, stem = other.sample.records, other.family.stem
             if _is_bare_list(other):
@@ -160,6 +165,13 @@ def _is_bare_list(verdict: Verdict) -> bool:
     """Such as a `prompts.json` that lists texts, or a `rewards.json` that lists numbers."""
     records = verdict.sample.records
     return len(records) > 2 and all(isinstance(value, (str, int, float)) for value in records)
+
+
+def _lists_conversations(verdict: Verdict) -> bool:
+    """Each request's messages, up to the user's turn that was answered."""
+    lists = [as_messages(v) if isinstance(v, list) else None for v in verdict.sample.records]
+    lasts = (normalise(own or [])[-1:] for own in lists)
+    return len(lists) > 2 and all(last and last[0]["role"] == "user" for last in lasts)
 
 
 def _offered(columns: Columns, stem: str) -> dict[str, str]:

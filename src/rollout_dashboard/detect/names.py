@@ -106,7 +106,7 @@ _GENERIC = vocabulary("text txt content message value turn body str string part 
 BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
 _MODEL_FAMILIES = vocabulary(
     "gpt chatgpt claude gemini gemma llama qwen mistral mixtral deepseek phi vicuna falcon olmo"
-    " grok chatglm baichuan internlm pythia smollm tinyllama"
+    " grok davinci chatglm baichuan internlm pythia smollm tinyllama"
 )
 # What tells the arms of a comparison apart, as in `base_response` and `tuned_response`.
 ARM_WORDS = vocabulary(
@@ -181,6 +181,8 @@ def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
     """Names that mean something other than their last word."""
     if len(parts) == 2 and parts[0] == "a" and parts[1] in BY_MODEL:
         return Role.PREDICTION  # `A_model`, beside `Q` and `A`
+    if len(parts) == 2 and parts[0] in BY_MODEL and parts[1] == "explanation":
+        return Role.REASONING
     if parts in (("answer", "key"), ("right", "answer")):
         return Role.REFERENCE
     if "dataset" in parts and {"answer", "solution", "response", "output"} & set(parts):
@@ -199,14 +201,14 @@ def _qualified(head: Role, present: set[str]) -> Role:
         return head
     if present & _EXCERPT:
         return Role.EXCERPT
-    if present & BY_MODEL or present & {"raw", "cot"}:
+    if present & (BY_MODEL | _MODEL_FAMILIES) or present & {"raw", "cot"}:
         is_whole = head in (Role.RESPONSE, Role.OUTPUT) or "generated" in present
         return Role.RESPONSE if is_whole else Role.PREDICTION
     if head is Role.AMBIGUOUS and present & {"input", "starter", "buggy"}:
         return Role.PROMPT
     if present & _ENVIRONMENT:
         return Role.OBSERVATION
-    return Role.REFERENCE if "human" in present else head
+    return Role.REFERENCE if present & {"human", "writer"} else head
 
 
 def head_roles(name: str) -> set[Role]:

@@ -167,7 +167,7 @@ def text_reading(tree: Tree, family: Family) -> list[Reading]:
         return []
     if total(signals) < THRESHOLD and _is_among_outputs(tree, family):
         signals.append(Signal(1, "one of many files in a folder of outputs"))
-    reading = _whole_files(family, "turn_text" if has_turns else "raw_text", signals)
+    reading = whole_files(family, "turn_text" if has_turns else "raw_text", signals)
     if not is_sure:
         reading.add_doubt(0.6, UNPROVEN)
     elif len(family.files) == 1 and not has_turns and not family.has_slots:
@@ -181,12 +181,13 @@ def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
     has_markup = sum(bool(_MODEL_MARKUP.search(text)) for text in texts) * 2 > len(texts)
     if not has_markup and not (texts and prose_share(texts) > 0.4):
         return []
-    reading = _whole_files(family, "raw_text", [Signal(1, "many files of prose in one folder")])
+    reading = whole_files(family, "raw_text", [Signal(1, "many files of prose in one folder")])
     reading.add_doubt(0.6, UNPROVEN)
     return [reading]
 
 
-def _whole_files(family: Family, format_name: str, signals: list[Signal]) -> Reading:
+def whole_files(family: Family, format_name: str, signals: list[Signal]) -> Reading:
+    """The reading in which each file is one rollout."""
     has_step = family.has_step or (family.has_bare_number and family.numbers_are_spaced)
     some = spread(family.files, 8)
     has_step |= all(map(names_a_step, some)) and len(set(map(step_from_path, some))) > 1

@@ -31,7 +31,6 @@ _NOT_DATA = vocabulary(
 )
 STRUCTURED = vocabulary("json jsonl ndjson csv tsv xlsx parquet arrow feather")
 _BACKUP = re.compile(r"\.(?:bak|back|backup)\d*$")
-_OWN_BESIDE_LIBRARY = (*own_files.PAGE_FILES, "dashboard.py", "CUSTOMIZATION.md")
 _MARKS_A_RUN = re.compile(r"(?:config|args|hparams)\.(?:json|ya?ml|toml)")
 # Below the depth limit the walk looks only for known frameworks, and only so far.
 _DEEP_ENTRIES = 50_000
@@ -173,7 +172,7 @@ class Walk:
     def _own_names(self, directory: str, names: set[str]) -> set[str]:
         own = {own_files.NOTES, own_files.COLUMNS, own_files.LIBRARY}
         if own_files.LIBRARY in names:
-            own.update(_OWN_BESIDE_LIBRARY)
+            own.update(own_files.COPIED_FILES)
         for name in names.intersection([own_files.MANIFEST]):
             if '"rollout_sources"' in opening_of(self._tree.root / directory / name, 1 << 20):
                 own.add(name)
@@ -215,7 +214,7 @@ class Walk:
                 self._cut_off(directory)
                 survey.deepest_level = max(survey.deepest_level, level)
         elif extension.startswith("ba") and _BACKUP.search(name):
-            if not name.startswith((own_files.MANIFEST, *_OWN_BESIDE_LIBRARY)):
+            if not name.startswith((own_files.MANIFEST, *own_files.COPIED_FILES)):
                 survey.skipped[entry.path] = "a backup"
         elif extension not in _NOT_DATA:
             survey.files.append(entry.path)

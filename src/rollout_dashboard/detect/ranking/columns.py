@@ -115,6 +115,8 @@ class Column:
         own = len(self.path) - len(self.levels[-1]) if self.levels else len(self.names)
         split = len(self.names) - own
         role = role_at(self.names[:split], self.names[split:])
+        if not names_in(self.path) and self.words[:1] == ("response",) and self.is_prose:
+            return Role.RESPONSE  # a file's name goes on to say which: `responses_by_type.json`
         if self.phrase == "description" and self.is_prose and len(self.names) == 1:
             return Role.UNKNOWN  # of a task, or by a model of an image
         if self.phrase == "reason" and self.is_prose and self.length > 200:

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.values import to_score
-from ..names import OUTPUT_ROLES, Role
+from ..names import OUTPUT_ROLES, Role, role_of
 from .candidates import ROLES, Candidate
 from .choices import Choice
 from .columns import Column
@@ -82,6 +82,8 @@ def unmatched(best: Candidate, ranked: list[Candidate]) -> Iterator[str]:
     yield from islice(_false_scores(best, ranked), 1)
     if best.score.fields and not any(map(best.evidence["score"].get, _SHOWS_A_SCORE)):
         yield f"Took {best.score.label} as the score by its values alone."
+    if comments := _unscored_comments(best):
+        yield f"{comments.dotted!r} reads like a judge's text, which is in no message or score."
     if _starts_over(best):
         yield f"{best.step.label} keeps starting again, so it may count repeats or turns."
     for column in explanations(rows)[:1]:
@@ -99,6 +101,15 @@ def unmatched(best: Candidate, ranked: list[Candidate]) -> Iterator[str]:
         named = (c for c in rows.near if c.phrase in ("reward", "score") and c.texts)
         if score := next((c for c in named if not holds_scores(c)), None):
             yield f"{score.dotted!r} holds values such as {score.texts[0][:30]!r}, not numbers."
+
+
+def _unscored_comments(best: Candidate) -> Column | None:
+    """Where the verdict is only in a judge's prose, the judge may be the model under test."""
+    text = best.rows.text.column
+    if best.score.fields or not best.rows.of_other_arms:
+        return None
+    judged = (c for c in best.rows.columns.all if Role.JUDGEMENT in map(role_of, c.names))
+    return next((c for c in judged if c.is_prose and c.length > 200 and c is not text), None)
 
 
 def _unscored_words(best: Candidate) -> list[str]:

@@ -268,10 +268,17 @@ def _are_follow_ups(columns: Columns, column: Column) -> bool:
     return column.path[-1] is Wild.ITEMS and differ and is_short and is_one_example
 
 
+def _is_a_played_history(text: Text) -> bool:
+    """A `prompt` that grew turn by turn. Few-shot examples would be the same in every record."""
+    said = [[m["content"] for m in own if is_policy(m)] for own in text.conversations]
+    return min(map(len, said)) > 3 and len(set(map(repr, said))) * 2 > len(said) > 1
+
+
 def _name_evidence(text: Text) -> Evidence:
     role = text.column.role
     if text.shape is Shape.MESSAGES:
         is_answered = all(messages[-1]["role"] == "assistant" for messages in text.conversations)
+        is_answered = is_answered or _is_a_played_history(text)
         is_other = role in (Role.REFERENCE, Role.JUDGEMENT, Role.PROMPT)
         return {
             "text_other": is_other * (1 if is_answered and role is not Role.REFERENCE else 2.5),

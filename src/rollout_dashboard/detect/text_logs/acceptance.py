@@ -5,12 +5,15 @@ from __future__ import annotations
 import itertools
 import re
 
+from ...renderer.dashboard_lib.files.text_log.split import TEXT_SLOT
 from ..ranking.texts import transcript_of
 from ..signals import path_signals
 from .authorship import (
     BY_THE_SCRIPT,
     COUNTS_SAMPLES,
     MAYBE_BY_THE_SCRIPT,
+    Counting,
+    counting,
 )
 from .ends import is_training_line
 from .excerpts import Log
@@ -19,6 +22,7 @@ from .prose import is_path, is_templated, prose_share
 from .roles import LabelRole, label_role
 from .trial import Trial, texts_by_field
 
+_SAMPLE_AT_A_STEP = re.compile(r"(?i)(?=.*\b(?:sample|gen))(?=.*\b(?:step|iter|epoch))")
 _OF_A_TRACEBACK = ("Traceback (most recent", 'File "')
 
 
@@ -28,6 +32,8 @@ def is_accepted(trial: Trial, values: list[str], log: Log) -> bool:
     prose = trial.features["the model's text is prose that varies"]
     if _is_the_jobs_own(trial):
         return False
+    if prose > 0.5 and announces_samples(trial, log):
+        return True
     is_known = "turns" in candidate.entry and candidate.meanings  # its actions need not be prose
     if not is_known and not _holds_samples(trial, values, prose, log):
         trial.is_weak = not (is_for_outputs and trial.authorship >= BY_THE_SCRIPT)
@@ -40,6 +46,14 @@ def is_accepted(trial: Trial, values: list[str], log: Log) -> bool:
     is_by_form_alone = candidate.is_bare and not (is_for_outputs or trial.has_score)
     trial.is_weak = may_be_the_models or is_by_form_alone
     return not trial.is_weak or trial.authorship > 0
+
+
+def announces_samples(trial: Trial, log: Log) -> bool:
+    """Such as `[sample @ step 500] ...`, which says what follows, however rarely."""
+    start = trial.candidate.start
+    is_before_a_text = start is not None and start.example.endswith(TEXT_SLOT)
+    is_worded_so = start is not None and bool(_SAMPLE_AT_A_STEP.match(start.example))
+    return is_before_a_text and is_worded_so and counting(trial.candidate, log) is Counting.RISES
 
 
 def _holds_samples(trial: Trial, values: list[str], prose: float, log: Log) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 
-from .acceptance import is_accepted
+from .acceptance import announces_samples, is_accepted
 from .authorship import (
     BY_THE_SCRIPT,
     COUNTS_SAMPLES,
@@ -126,6 +126,7 @@ def _weigh_start(trial: Trial, log: Log) -> None:
     trial.is_numbered = names_samples and counting(candidate, log) is Counting.RISES
     by_script = authorship(candidate, log, is_named=trial.is_named)
     trial.features["the script, not the model, wrote its start"] = by_script
+    trial.features["its start announces a sample at a step"] = announces_samples(trial, log)
 
 
 def compare(trials: list[Trial]) -> None:

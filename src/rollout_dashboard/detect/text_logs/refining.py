@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from ...renderer.dashboard_lib.files.text_log.reader import NAMED_STEP
+from ...renderer.dashboard_lib.files.text_log.reader import names_its_step
 from ...renderer.dashboard_lib.files.text_log.split import marker_pattern
 from .ends import is_notice
 from .excerpts import Log
@@ -35,7 +35,7 @@ def completed(log: Log, trial: Trial, others: list[Trial]) -> Trial:
     entry = trial.candidate.entry
     ends = [start for other in others for start in other.candidate.entry["start"]]
     keys: dict[str, Any] = {}
-    if entry["start"] and not any(map(NAMED_STEP.fullmatch, trial.records[0])):
+    if entry["start"] and not names_its_step(trial.records[0]):
         keys, trial.doubts = step_keys(log, entry, "\n".join(trial.outputs()))
     if trial.output == "text" and (remarks := _remarks(trial)):
         ends, keys["skip_empty"] = ends + remarks, True

@@ -29,6 +29,7 @@ WEIGHTS = {
     "every sample has each label once": 4,
     "samples are set apart by a rule, a banner or a header": 1,
     "the script, not the model, wrote its start": 3,
+    "its start announces a sample at a step": 1,
     "it finds as many samples as any split": 4,
     "it finds more than a few": 1.5,
     "it keeps as many fields as any split": 0.5,

@@ -6,6 +6,8 @@ COLUMNS = "rollout-columns.jsonl"
 LIBRARY = "dashboard_lib"
 FALLBACK_DIRECTORY = "rollout-dashboard"
 PAGE_FILES = ("index.html", "detail.html", "style.css", "renderers.js")
+# All that `detect` puts beside the library.
+COPIED_FILES = ("dashboard.py", *PAGE_FILES, "CUSTOMIZATION.md")
 SITE_MARKER = "rollout-dashboard-site.json"
 
 

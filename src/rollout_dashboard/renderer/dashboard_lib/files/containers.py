@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
@@ -17,6 +18,10 @@ from .streams import is_plain, open_stored, open_utf8, without_compression
 _LINE_SUFFIXES = (".jsonl", ".ndjson", ".jsonlines", ".jl")
 _SNIFF_BYTES = 1 << 16
 _LONGEST_FIRST_LINE = 4 << 20
+
+
+# No table has a lone bracket for its headings, so this is JSON that was saved under the wrong name.
+_INDENTED_JSON = re.compile(rb'[{[]\r?\n[ \t]+["{[]')
 
 
 class Container(Enum):
@@ -41,7 +46,7 @@ def sniff(path: Path) -> Container:
             return Container.ARROW
         if magic == b"PK\x03\x04":
             return Container.WORKBOOK if suffix == ".xlsx" else Container.ARCHIVE
-        if suffix in (".csv", ".tsv", ".tab"):
+        if suffix in (".csv", ".tsv", ".tab") and not _INDENTED_JSON.match(stream.peek(64)):
             return Container.TABLE
         head = b""
         try:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..core import own_files
 from .streams import without_compression
 
-_OWN_NAMES = (own_files.MANIFEST, own_files.NOTES, own_files.LIBRARY, *own_files.PAGE_FILES)
+_OWN_NAMES = (own_files.MANIFEST, own_files.NOTES, own_files.LIBRARY, *own_files.COPIED_FILES)
 _DEEPEST = 40
 
 

@@ -16,6 +16,10 @@ from ..manifest import Source
 from .base import Checkpoint, Converter, Item, RecordFormat, Unit, UnitFormat, files_of
 
 _OPENING, _BEFORE_A_TEXT = 256, b" \t\r\n\xef\xbb\xbf"
+CODE_SUFFIXES = (
+    *(".py", ".js", ".ts", ".c", ".cpp", ".cu", ".rs", ".go", ".java", ".sql"),
+    *(".v", ".sv", ".lean", ".pddl"),
+)
 YAML_SUFFIXES = (".yaml", ".yml")
 
 # Modules are imported on first use, which keeps start-up and workers quick.
@@ -125,6 +129,8 @@ def is_one_text(source: Source, file: Path) -> bool:
     """Whether the whole file is the text. A reply in a `.txt` may well end in a line of JSON."""
     if source.fields.get("content") != "$":
         return False
+    if source.format == "raw_text" and file.name.endswith(CODE_SUFFIXES):
+        return True
     if source.format == "raw_text" and without_compression(file.name).endswith((".txt", ".md")):
         with open_utf8(file) as stream:
             if stream.peek(_OPENING).lstrip(_BEFORE_A_TEXT)[:1] not in b'{["':

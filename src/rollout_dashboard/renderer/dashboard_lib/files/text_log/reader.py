@@ -11,6 +11,7 @@ from collections.abc import Generator, Iterator
 from typing import IO, Any
 
 from ...core import limits
+from ...core.values import to_step
 from ..record import ZERO_FILL, Problem, Record, zero_filled
 from ..streams import read_bounded
 from .cleaning import COLOUR, cleaned, decoded
@@ -220,9 +221,14 @@ def _items(text: str, split: Split, place: Record, *, is_open: bool = False) -> 
 def _with_step(items: list[Any], step: int | None) -> list[Any]:
     """A sample that names its own step keeps it."""
     for item in items if step is not None else ():
-        if isinstance(item, Record) and not any(map(NAMED_STEP.fullmatch, item.value)):
+        if isinstance(item, Record) and not names_its_step(item.value):
             item.value["step"] = step
     return items
+
+
+def names_its_step(sample: dict[str, Any]) -> bool:
+    """By a number. After `[Step 50]` as a label, the field `Step` holds the rest of that line."""
+    return any(NAMED_STEP.fullmatch(k) and to_step(v) is not None for k, v in sample.items())
 
 
 def _read_lines(stream: IO[bytes], size: int) -> tuple[bytes, Exception | None]:
