@@ -13,11 +13,12 @@ def program(n):
     return f'"""Count the {THINGS[n % 8]}."""\n' * (n % 2) + f"def count():\n    return {n}\n"
 
 
-@pytest.mark.parametrize("name", ["task_{}.py", "crate{}/solution.py", "p{:02}.pddl"])
+@pytest.mark.parametrize("name", ["task_{}.py", "crate_x{}/solution.py", "p{:02}.pddl"])
 def test_a_program_to_a_file(run, name):
     write_files(run, {name.format(n): program(n) for n in ROWS})
     assert "Nothing shows that a model wrote these files." in doubts(run)
     dash("detect", run)  # which puts Python files of its own into the run
+    assert len({rollout["id"] for rollout in export(run)}) == len(ROWS)
     texts = [rollout["messages"][0]["content"].strip() for rollout in export(run)]
     assert sorted(texts) == sorted(program(n).strip() for n in ROWS)
 

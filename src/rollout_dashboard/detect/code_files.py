@@ -40,6 +40,8 @@ def read_code_files(survey: Survey, verdicts: list[Verdict]) -> None:
         family, taken = Family(template, files), set(files)
         signal = Signal(THRESHOLD, "the run is little but numbered files of code")
         reading = whole_files(family, "raw_text", [signal])
+        if "/" in template:  # the same names recur in each folder
+            reading.entry["fields"]["id"] = ["$path[-2]", "$path[-1]"]
         reading.add_doubt(0.5, UNPROVEN)
         verdicts[:] = [verdict for verdict in verdicts if verdict.family.files[0] not in taken]
         verdicts.append(Verdict(family, readings=[reading], scale=len(files)))

@@ -273,8 +273,9 @@ class SampleText:
         tag = self._split.closing_tags.get(label.number)
         if tag and (closed := text.rfind(tag, label.end, stop)) >= 0:
             stop = closed
+        bracket = "]" * text.endswith("[", 0, label.end)  # as in `Reward[0.5]`
         if label.number not in self._split.one_line:
-            written = self.text_between(label.end, stop)
+            written = self.text_between(label.end, stop).removesuffix(bracket)
             if not written and name in more:  # `reward 0.5` is a label and its value at once
                 return more, stop
             return more | {name: unquoted(written) if self._split.is_quoted else written}, stop
@@ -286,7 +287,7 @@ class SampleText:
             return more | {name: ""}, label.end
         end = text.find("\n", at, stop)
         end = stop if end < 0 else end
-        line = text[at:end]
+        line = text[at:end].rstrip().removesuffix(bracket) if bracket else text[at:end]
         return more | (_short_line_fields if len(line) < 200 else _line_fields)(name, line), end
 
     def text_between(self, start: int, stop: int) -> str:

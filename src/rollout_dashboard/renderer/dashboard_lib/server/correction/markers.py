@@ -26,6 +26,8 @@ _PLAIN_LABEL = re.compile(
     r"\s*(?:(?:[-*•]|\d+[.)]) +)?\**(?![A-Z]+ [A-Z]?[a-z])"
     r"[^\W\d]{1,40}(?: [^\W\d]{1,40}){0,2}\**[:\uff1a]\**"
 )
+# `Reward[0.5]` holds its value. `reward[2]: 0.5` and `gen[2] text` hold an index.
+_BEFORE_A_BRACKET = re.compile(r"\s*[^\W\d]{2,40}\[(?!\d+\] *\S)")
 _HEADER = re.compile(r".{1,60}?\d+(?:(?:/\d+)?[\])])?")
 _TITLE = re.compile(r".{1,60}")
 TOKENS = re.compile(r"\s*(?:<[^<>/]{1,40}>:? ?|\[INST\]){1,3}")
@@ -56,6 +58,8 @@ def likeliest_marker(
         return line + ALONE_SLOT  # a numbered list begins like it
     if turn := _TURN.match(line):
         return turn[0]
+    if is_label and (bracketed := _BEFORE_A_BRACKET.match(line)):
+        return bracketed[0]
     marker = _shortest_marker(line, text, is_label=is_label)
     return lengthened(marker, line, text, is_label=is_label, has_text=has_text)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -67,7 +68,7 @@ def outcome(
         own = made = list(itertools.islice(unit, _ROLLOUTS_SHOWN))
     every = [item for item in made if isinstance(item, Rollout)]
     rollouts = list({rollout.identity or n: rollout for n, rollout in enumerate(every)}.values())
-    problems = [item.reason for item in made if isinstance(item, Problem)]
+    problems = [_with_remedy_here(item.reason) for item in made if isinstance(item, Problem)]
     scores = [rollout.score for rollout in rollouts if rollout.score is not None]
     own = [item for item in own if isinstance(item, Rollout)]
     return {
@@ -103,3 +104,9 @@ def _described(rollout: Rollout) -> dict[str, Any]:
         "messages": messages,
         "more_messages": len(rollout.messages) - len(messages),
     }
+
+
+def _with_remedy_here(reason: str) -> str:
+    """The reader's advice is to edit `run.json`, which the panel is there to spare."""
+    remedy = "If others have it, tick “Leave out empty replies”."
+    return re.sub(r"(?s)If none has, correct fields\.content(?:_completion)? .*", remedy, reason)

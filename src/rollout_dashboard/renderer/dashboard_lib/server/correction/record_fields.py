@@ -82,6 +82,8 @@ class FieldLister:
     def fields_of(self, record: Record, joined: Any = None) -> Iterator[Field]:
         """Each field's path, the same in words, and its value. `joined` is from other files."""
         yield from itertools.islice(self._own_fields(record), _MOST_FIELDS)
+        if isinstance(joined, list):
+            yield field_at("$joined", ["other file", "the whole record"], joined)
         yield from itertools.islice(self._inside(joined, "$joined", ["other file"]), _MOST_FIELDS)
 
     def _own_fields(self, record: Record) -> Iterator[Field]:
