@@ -60,10 +60,14 @@ def test_a_column_with_one_fraction_among_whole_numbers_is_no_step(run):
 
 
 FALSE_SCORES = {
-    "comes before the reply": lambda n: (
+    "seems to belong to the prompt": lambda n: (
         {"prompt": ask(n), "severity_score": n % 5 + 2, "response": say(n)}
     ),
-    "'score' comes before": lambda n: {"score": n // 6 + 1, "question": ask(n), "response": say(n)},
+    "'score' seems to belong": lambda n: {
+        "score": n // 6 + 1,
+        "question": ask(n),
+        "response": say(n),
+    },
     "is what the reply says": lambda n: (
         {"prompt": ask(n), "response": f"<think>{say(n)}</think> {n % 4 + 2}", "rating": n % 4 + 2}
     ),

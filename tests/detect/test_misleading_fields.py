@@ -189,3 +189,12 @@ def test_the_first_samples_of_a_young_run_have_their_step(run):
     log = "".join(f"step {n:05}/00900 | loss: {9 - n / 10:.3f} | lr: 0.1\n" for n in range(1, 21))
     log += "".join(f"Prompt: {ask(n)}\nResponse: {prose(n)}\n" for n in range(6))
     assert [r.step for r in rollouts(write_files(run, {"train.log": log}))] == [20] * 6
+
+
+def test_short_rewarded_texts_before_their_numbers_are_no_table_of_statistics(run):
+    rows = [
+        {"headline": prose(n)[:52] + f" ({n})", "reward": n % 5 / 4, "kl": n / 90, "length": 9 + n}
+        for n in range(40)
+    ]
+    found = rollouts(write_files(run, {"out.csv": rows}))
+    assert list(map(said, found)) == [row["headline"] for row in rows]

@@ -85,7 +85,7 @@ class Verdict:
 
 
 def _of_each_name(families: list[Family]) -> list[Family]:
-    """A few. Where each folder has the same files, even strides could meet only one of them."""
+    """A few to probe, with one of each recurring name, which an evenly spaced pick may miss."""
     names = {posixpath.basename(family.template): family for family in families}
     recurring = list(names.values()) if len(names) * 2 <= len(families) else []
     return list(dict.fromkeys([*spread(families, _PROBED), *recurring[: 2 * _PROBED]]))

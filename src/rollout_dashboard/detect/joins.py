@@ -169,9 +169,10 @@ def _is_bare_list(verdict: Verdict) -> bool:
 
 def _lists_conversations(verdict: Verdict) -> bool:
     """Each request's messages, up to the user's turn that was answered."""
-    lists = [as_messages(v) if isinstance(v, list) else None for v in verdict.sample.records]
+    records = verdict.sample.records
+    lists = (as_messages(value) if isinstance(value, list) else None for value in records)
     lasts = (normalise(own or [])[-1:] for own in lists)
-    return len(lists) > 2 and all(last and last[0]["role"] == "user" for last in lasts)
+    return len(records) > 2 and all(last and last[0]["role"] == "user" for last in lasts)
 
 
 def _offered(columns: Columns, stem: str) -> dict[str, str]:

@@ -133,7 +133,7 @@ def _false_scores(best: Candidate, ranked: list[Candidate]) -> Iterator[str]:
     others = (other.score for other in ranked if other.rows is best.rows)
     for score in others if not best.score.fields else ():
         if score.evidence.get("score_of_prompt"):
-            yield f"{score.label} comes before the reply, so it was not taken as the score."
+            yield f"{score.label} seems to belong to the prompt, so it was not taken as the score."
         elif score.evidence.get("score_stated"):
             yield f"{score.label} is what the reply says, so it was not taken as the score."
 

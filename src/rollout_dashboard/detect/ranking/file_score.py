@@ -124,7 +124,8 @@ def _is_metrics_table(best: Candidate) -> bool:
         return True
     others = [column for column in best.rows.scalars if column is not output]
     heads_the_row = output.role is Role.UNKNOWN and all(output.place < c.place for c in others)
-    return heads_the_row and output.length < _LABEL and sum(c.is_numeric for c in others) > 2
+    is_label = heads_the_row and output.length < _LABEL and not best.rows.is_rewarded
+    return is_label and sum(column.is_numeric for column in others) > 2
 
 
 def _are_identifiers(output: Column) -> bool:
