@@ -313,3 +313,14 @@ def test_a_list_above_that_does_not_pair_with_the_records_is_refused(run, page, 
     panel(source("a", "r", "a.json") | {"records": "replies[]"})
     choose(page, "Use above the list › asks › each of 3 › q as", "Prompt")
     expect(page.get_by_role("alert")).to_contain_text("cannot be shared evenly among 4")
+
+
+def test_prompts_are_joined_from_the_list_in_a_document(run, page, panel):
+    write_jsonl(run / "a.jsonl", ({"k": f"k{n}", "r": f"r{n}"} for n in range(4)))
+    tasks = [{"name": f"k{n}", "w": f"w{n}"} for n in reversed(range(4))]
+    write_json(run / "b.json", {"version": 2, "tasks": tasks})
+    panel(source("a", "r"), source("b", "name", "b.json") | {"records": "tasks[]"})
+    choose(page, "Add fields from", "b.json")
+    choose(page, "Use other file › w as", "Prompt")
+    save(page)
+    assert all([f"w{n}", f"r{n}"] in exchanges(run) for n in range(4))

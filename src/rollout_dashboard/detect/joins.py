@@ -21,7 +21,7 @@ from .ranking.score_names import name_sureness
 from .ranking.scores import holds_scores
 from .ranking.structures import as_messages
 from .ranking.weights import points
-from .sample import size_of
+from .sample import Sample, size_of
 
 _JOINABLE = ("prompt_completion", "conversation_list", "raw_text")
 _MOST_CANDIDATES, _LINES_COMPARED = 40, 100
@@ -48,19 +48,21 @@ def add_joins(root: Path, verdicts: list[Verdict]) -> None:
 class _Joiner:
     def __init__(self, root: Path, verdicts: list[Verdict]) -> None:
         self._root, self._verdicts = root, verdicts
-        self._offers: dict[Verdict, dict[str, str]] = {}
+        self._offers: dict[tuple[Verdict, bool], dict[str, str]] = {}
         self._counts: dict[Verdict, int | None] = {}
 
     def join(self, verdict: Verdict, other: Verdict) -> None:
         reading = verdict.readings[0]
         fields = reading.entry["fields"]
-        found = {name: spec for name, spec in self._offer(other).items() if name not in fields}
+        keys = _join_keys(verdict, other)
+        offer = self._offer(other, is_listed="records" in keys)
+        found = {name: spec for name, spec in offer.items() if name not in fields}
         if reading.entry["format"] == "conversation_list":
             found.pop("content_prompt", None)
-        if not found.keys() - {"reference"} or not (match := self._match(verdict, other)):
+        if not found.keys() - {"reference"} or not (match := self._match(verdict, other, keys)):
             return
         join, is_own = match
-        is_one_each = reading.rollouts == len(verdict.sample.records) or reading.is_episode
+        is_one_each = reading.rollouts == len(_rows(verdict).records) or reading.is_episode
         if not is_own or not is_one_each or has_other_replies(verdict, other):
             found.pop("score", None)
         if not found.keys() - {"reference"}:
@@ -76,21 +78,23 @@ class _Joiner:
                 read.reason = f"holds the {what}, which are shown with the answers"
                 read.rejected, read.is_joined = [], True
 
-    def _offer(self, other: Verdict) -> dict[str, str]:
+    def _offer(self, other: Verdict, *, is_listed: bool = False) -> dict[str, str]:
         """The fields that a file's records could supply."""
         if _lists_conversations(other):
             return {"content_prompt": "$joined"}
-        if other not in self._offers:
-            records, stem = other.sample.records, other.family.stem
+        if (other, is_listed) not in self._offers:
+            records, stem = (_rows(other) if is_listed else other.sample).records, other.family.stem
             if _is_bare_list(other):
                 records = [{stem: value} for value in records]
             found = _offered(Columns(records, stem), stem)
             if _is_bare_list(other):  # the renderer names a bare value for its file
                 found = dict.fromkeys(found, spell((posixpath.basename(other.family.files[0]),)))
-            self._offers[other] = {name: f"$joined.{spec}" for name, spec in found.items()}
-        return self._offers[other]
+            self._offers[other, is_listed] = {n: f"$joined.{spec}" for n, spec in found.items()}
+        return self._offers[other, is_listed]
 
-    def _match(self, verdict: Verdict, other: Verdict) -> tuple[dict[str, str], bool] | None:
+    def _match(
+        self, verdict: Verdict, other: Verdict, keys: dict[str, str]
+    ) -> tuple[dict[str, str], bool] | None:
         """How the records pair up, and whether the other file describes this source alone."""
         file, files = other.family.files[0], verdict.family.files
         neighbours = [v for v in self._verdicts if v.readings and v.folder == other.folder]
@@ -99,12 +103,13 @@ class _Joiner:
             neighbours = sorted(named, key=lambda v: len(v.family.stem))[-1:]
         is_own = neighbours == [verdict] and len(set(map(posixpath.dirname, files))) == len(files)
         beside = {"beside": posixpath.basename(file)}
-        if key := _shared_key(verdict, other):
-            is_own &= _is_unique(verdict, key)
+        if keys:
+            is_own &= "equals" not in keys and _is_unique(
+                verdict, str(fieldpath.parse(keys["on"])[0])
+            )
             if len(files) > 1 and is_own:
-                return beside | {"on": spell((key,))}, True
-            is_one_file = len(other.family.files) == 1
-            return ({"file": file, "on": spell((key,))}, is_own) if is_one_file else None
+                return beside | keys, True
+            return ({"file": file} | keys, is_own) if len(other.family.files) == 1 else None
         if is_own and verdict.is_one_rollout_a_file and other.sample.is_one_document:
             return beside, True
         if is_own and _have_as_many_in_each_folder(verdict, other):
@@ -142,6 +147,8 @@ def has_other_replies(verdict: Verdict, other: Verdict) -> bool:
     """Whether the other file holds another system's replies, which are what its scores rate."""
     reading = verdict.readings[0]
     found = (fieldpath.get(r, path) for path in reading.paths[:1] for r in other.sample.records)
+    if other.sample.listed and reading.paths:
+        found = (fieldpath.get(r, reading.paths[0][-1:]) for r in other.sample.listed[1].records)
     theirs = set(telling([value for value in found if isinstance(value, str)]))
     return len(theirs) > 1 and overlap(theirs, set(telling(reading.outputs))) < 0.3
 
@@ -216,9 +223,27 @@ def _is_above(other: Verdict, verdict: Verdict) -> bool:
     return not other.folder or f"{verdict.folder}/".startswith(f"{other.folder}/")
 
 
+def _rows(verdict: Verdict) -> Sample:
+    """The records that a join would pair: a document's list, unless a source reads it otherwise."""
+    listed = verdict.sample.listed
+    is_listed = listed and all(r.entry.get("records") == listed[0] for r in verdict.readings)
+    return listed[1] if listed and is_listed else verdict.sample
+
+
+def _join_keys(verdict: Verdict, other: Verdict) -> dict[str, str]:
+    """The keys of a `join` that pairs the records by an id. Empty if there is none."""
+    if verdict.is_one_rollout_a_file and other.sample.is_one_document and other.family.has_slots:
+        return {}  # each episode has such a document of its own
+    listed = {"records": other.sample.listed[0]} if other.sample.listed else {}
+    if foreign := _foreign_key(verdict, other):
+        return listed | {"on": spell(foreign[:1]), "equals": spell(foreign[1:])}
+    key = _shared_key(verdict, other)
+    return listed | {"on": spell((key,))} if key else {}
+
+
 def _labels(verdict: Verdict, key: str) -> list[str]:
-    first = verdict.sample.file_of[0]
-    rows = zip(verdict.sample.records, verdict.sample.file_of, strict=True)
+    sample = _rows(verdict)
+    first, rows = sample.file_of[0], zip(sample.records, sample.file_of, strict=True)
     return [str(r[key]) for r, file in rows if file == first and isinstance(r, dict) and key in r]
 
 
@@ -226,15 +251,31 @@ def _is_unique(verdict: Verdict, key: str) -> bool:
     return len(labels := _labels(verdict, key)) == len(set(labels))
 
 
+def _foreign_key(verdict: Verdict, other: Verdict) -> tuple[str, str] | None:
+    """As in tables of a database: a result's `prompt` is an `id` in `prompts.jsonl`.
+
+    The result's own `id` may have the same values, by chance.
+    """
+    table = words(other.family.stem)[-1:]
+    ids = [key for key in _rows(other).keys if words(key) == ("id",) and _is_unique(other, key)]
+    for key in sorted(_rows(verdict).keys - _rows(other).keys) if ids else ():
+        if words(key) == table or (words(key)[:-1] == table and is_an_id(key)):
+            ours, theirs = set(_labels(verdict, key)), set(_labels(other, ids[0]))
+            needed = 0.9 if other.sample.is_whole else 0.1
+            if len(ours & theirs) > needed * len(ours):
+                return key, ids[0]
+    return None
+
+
 def _shared_key(verdict: Verdict, other: Verdict) -> str | None:
     """An id that both files have, with many of the same values. A qualified name is the surer."""
-    shared = verdict.sample.keys & other.sample.keys
+    shared = _rows(verdict).keys & _rows(other).keys
     for key in sorted(shared, key=lambda key: (-len(key), key)):
         if is_an_id(key) and "key" not in words(key):  # `answer_key` is none
             ours, theirs = set(_labels(verdict, key)), set(_labels(other, key))
             # Samples of two long files in different orders overlap only in part.
             needed = 0.5 if verdict.sample.is_whole and other.sample.is_whole else 0.1
             is_matched = len(ours & theirs) > needed * min(len(ours), len(theirs))
-            if is_matched and _is_unique(other, key) and not other.sample.is_one_document:
+            if is_matched and _is_unique(other, key) and not _rows(other).is_one_document:
                 return key
     return None

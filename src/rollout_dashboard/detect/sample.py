@@ -18,6 +18,7 @@ from ..renderer.dashboard_lib.files.lines import DECODER, LineReader, skip_line
 from ..renderer.dashboard_lib.files.record import Problem, Record, problem_from
 from ..renderer.dashboard_lib.files.streams import open_stored, open_utf8, without_compression
 from ..renderer.dashboard_lib.files.text import WINDOWS_FALLBACK
+from ..renderer.dashboard_lib.formats.joins import main_list
 from ..renderer.dashboard_lib.formats.table import YAML_SUFFIXES, yaml_records
 
 _RECORDS = 128
@@ -59,6 +60,24 @@ class Sample:
     @cached_property
     def keys(self) -> set[str]:
         return {key for record in self.records if isinstance(record, dict) for key in record}
+
+    @cached_property
+    def fields(self) -> set[str]:
+        """The keys, and those of the records that a document lists. Its own may be a header."""
+        if self.listed is None:
+            return self.keys
+        return self.keys | {f"{self.listed[0]}.{key}" for key in self.listed[1].keys}
+
+    @cached_property
+    def listed(self) -> tuple[str, Sample] | None:
+        """Where each file is a document around one list: the path to its items, and those."""
+        lists = list(map(main_list, self.records)) if self.is_one_document else []
+        found = [(own, file) for own, file in zip(lists, self.file_of, strict=False) if own]
+        if len(found) < len(lists) or len({path for (path, _), _ in found}) != 1:
+            return None
+        records = [record for (_, own), _ in found for record in own]
+        files = [file for (_, own), file in found for _ in own]
+        return found[0][0][0], Sample(Container.ARRAY, records, files, is_whole=self.is_whole)
 
 
 def spread(items: list[T], count: int) -> list[T]:

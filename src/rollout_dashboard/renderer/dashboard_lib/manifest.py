@@ -263,6 +263,9 @@ def _parse_join(join: Any, where: str) -> dict[str, Any] | None:
         if join["several"] != "mean":
             raise ManifestError(f"{where}.several must be 'mean', or be left out.")
         parsed["several"] = "mean"
+    if "records" in join:
+        _expect(join["records"], str, f"{where}.records")
+        parsed["records"] = join["records"]
     return parsed
 
 

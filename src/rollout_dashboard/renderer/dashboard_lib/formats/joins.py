@@ -29,6 +29,7 @@ class _Keys(NamedTuple):
     ours: tuple[str, ...]
     theirs: tuple[str, ...]
     takes_mean: bool  # of the numbers in several records that share a key; else the last counts
+    records: str | None  # where the other file lists them, if it is one document
 
     @property
     def is_by_line(self) -> bool:
@@ -40,7 +41,7 @@ class Join:
 
     def __init__(self, root: Path, path: str, finding: _Finding, file: str, keys: _Keys) -> None:
         self._paths, self._is_by_line = list(map(fieldpath.parse, keys.ours)), keys.is_by_line
-        theirs = joined_values(root / file, by_line=keys.is_by_line)
+        theirs = joined_values(root / file, keys.records, by_line=keys.is_by_line)
         self._found: dict[Any, Any]
         if not keys.ours:
             self._found = {(): next(theirs, None)}
@@ -92,13 +93,21 @@ def joins_of(root: Path, source: Source, path: str) -> list[Join]:
     return [Join(root, path, _finding(source), file, _keys(join)) for file, join in pairs]
 
 
-def joined_values(path: Path, *, by_line: bool) -> Iterator[Any]:
+def joined_values(path: Path, records: str | None = None, *, by_line: bool) -> Iterator[Any]:
     """A joined file's records. Plain text and bare values become a field named for the file."""
     if path.is_file() and sniff(path) is Container.OTHER:
         text = read_text(path).removesuffix("\n")
         return ({path.name: part.strip()} for part in (text.split("\n") if by_line else [text]))
-    values = (item.value for item in read_records(path) if isinstance(item, Record))
+    values = (item.value for item in read_records(path, records) if isinstance(item, Record))
     return ({path.name: v} if by_line and not isinstance(v, (dict, list)) else v for v in values)
+
+
+def main_list(document: Any) -> tuple[str, list[Any]] | None:
+    """The path to the records of `{"version": 2, "questions": [...]}`, and their values."""
+    fields = document.items() if isinstance(document, dict) else ()
+    lists = [(key, v) for key, v in fields if type(v) is list and len(v) > 2 and type(v[0]) is dict]
+    key, rows = max(lists, key=lambda found: len(found[1]), default=("", []))
+    return (f"{fieldpath.escape(str(key))}[]", rows) if rows else None
 
 
 def unmatched_joins(root: Path, source: Source, paths: list[str]) -> Iterator[Problem]:
@@ -141,7 +150,8 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def _keys(join: dict[str, Any]) -> _Keys:
     on = join.get("on", "")
-    return _Keys(_key_fields(on), _key_fields(join.get("equals") or on), "several" in join)
+    theirs = _key_fields(join.get("equals") or on)
+    return _Keys(_key_fields(on), theirs, "several" in join, join.get("records"))
 
 
 def _key_fields(key: str | list[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 from ...core import fieldpath, limits
 from ...core.values import to_label
 from ...files.record import Record
-from ...formats.joins import joined_values
+from ...formats.joins import joined_values, main_list
 from ...manifest import NAME_SLOT, ManifestError, episode_name
 from ...runs.run import Run
 from ..guards import Refusal
@@ -29,7 +29,7 @@ def joinable(run: Run, target: Target) -> dict[str, dict[str, str]]:
     read = (
         list(filter(may_be_shown, other.files))
         for other in source_targets(target.member)
-        if other.files != target.files and not {"text_log", "records"} & other.entry.keys()
+        if other.files != target.files and "text_log" not in other.entry
     )
     for files in itertools.chain(unread, read):
         near = [file for file in files if posixpath.dirname(file) == folder]
@@ -73,13 +73,16 @@ def with_join(
 
 def ways_to_match(target: Target, join: dict[str, str], records: list[Record]) -> list[Any]:
     """Each a `label` and a `join`: by the keys that share the most values, and then by order."""
-    place = {key: join[key] for key in ("file", "beside") if key in join}
+    place: dict[str, str] = {key: join[key] for key in ("file", "beside") if key in join}
     file = join.get("file") or posixpath.join(posixpath.dirname(target.file), join["beside"])
     if NAME_SLOT in file:
         return [{"label": f"By name, as for {episode_name(target.file)}", "join": join}]
     values = joined_values(target.member.root / file, by_line=False)
     theirs = list(itertools.islice(values, _RECORDS_COMPARED))
     ways: list[tuple[str, dict[str, str]]] = []
+    whole, is_one_document = dict(place), len(theirs) == 1
+    if is_one_document and (listed := main_list(theirs[0])):
+        place["records"], theirs = listed[0], listed[1][:_RECORDS_COMPARED]
     ours = [record.value for record in records]
     shared = list(itertools.islice(_shared_keys(ours, theirs), _MOST_KEYS))
     for own, other in shared:
@@ -90,10 +93,11 @@ def ways_to_match(target: Target, join: dict[str, str], records: list[Record]) -
             ways.append((f"{own} equals {other}", keys | {"equals": fieldpath.escape(other)}))
     is_aligned = bool(shared) and _is_aligned(ours, theirs, *shared[0])
     ways.insert(0 if is_aligned else len(ways), ("In order", {"on": "$line"}))
+    found = [{"label": label, "join": place | keys} for label, keys in ways]
     if "beside" in place:
-        is_likeliest = len(theirs) == 1 and len(records) == 1
-        ways.insert(0 if is_likeliest else len(ways), ("The whole file, in each folder", {}))
-    return [{"label": label, "join": place | keys} for label, keys in ways]
+        at = 0 if is_one_document and len(records) == 1 else len(found)
+        found.insert(at, {"label": "The whole file, in each folder", "join": whole})
+    return found
 
 
 def _is_aligned(ours: list[Any], theirs: list[Any], own: str, other: str) -> bool:

@@ -20,6 +20,7 @@
  * @property {string | string[]} [on]
  * @property {string | string[]} [equals]
  * @property {"mean"} [several]
+ * @property {string} [records]
  */
 
 /**
