@@ -22,7 +22,7 @@ from .copies import (
     telling,
 )
 from .derived_files import drop_derived
-from .equal_files import drop_equal_files, drop_regraded, drop_ungraded
+from .equal_files import drop_equal_files, drop_exports, drop_regraded, drop_ungraded
 from .examine import Verdict
 from .families import split_extension
 from .names import Role, phrase, role_of, vocabulary, words
@@ -48,6 +48,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     _drop_backups(verdicts)
     drop_equal_files(root, verdicts)
     drop_ungraded(verdicts)
+    drop_exports(read_back, verdicts)
     entries = [(verdict, reading) for verdict in verdicts for reading in verdict.readings]
     entries = sorted((entry for entry in entries if entry[1].outputs), key=fullness)
     drop_copies(root, read_back, entries[:_MOST_COMPARED])
@@ -182,7 +183,7 @@ def _is_reference(verdict: Verdict) -> bool:
 
 
 def _is_dataset_beside_outputs(verdict: Verdict, verdicts: list[Verdict]) -> bool:
-    others = (v for v in verdicts if v.readings and v.sample.keys != verdict.sample.keys)
+    others = (v for v in verdicts if v.readings and v.sample.fields != verdict.sample.fields)
     has_outputs = any(not is_named_like_a_dataset(v.family.files[0]) for v in others)
     return has_outputs and is_named_like_a_dataset(verdict.family.files[0])
 
@@ -230,7 +231,7 @@ def _drop_unanswered(verdicts: list[Verdict]) -> None:
     answered = [v for v in verdicts if any(reading.outputs for reading in v.readings)]
     for verdict in verdicts if answered else ():
         for reading in (r for r in verdict.readings if r.paths and not r.outputs):
-            is_alike = any(other.sample.keys == verdict.sample.keys for other in answered)
+            is_alike = any(other.sample.fields == verdict.sample.fields for other in answered)
             if not is_alike and not reading.entry["fields"].keys() & {"score", "step"}:
                 drop(verdict, reading, "prompts with no replies, beside the outputs", is_copy=False)
 
@@ -282,7 +283,7 @@ def _grades(entry: Entry, other: Entry) -> bool:
 def _is_input_of(entry: Entry, other: Entry) -> bool:
     (verdict, reading), (theirs, their_reading) = entry, other
     answers = set(map(str, reading.outputs))
-    if not answers or not their_reading.outputs or verdict.sample.keys == theirs.sample.keys:
+    if not answers or not their_reading.outputs or verdict.sample.fields == theirs.sample.fields:
         return False
     prompts = {t for c in reading.columns if c.role is Role.PROMPT for t in telling(c.values)}
 

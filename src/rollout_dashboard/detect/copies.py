@@ -41,6 +41,13 @@ def drop(verdict: Verdict, reading: Reading, reason: str, *, is_copy: bool) -> N
         verdict.readings[0].notes.append(f"Left out {reading.name!r}, which {reason}.")
 
 
+def drop_as_copy(copy: Entry, original: Entry) -> None:
+    """What showed the copy's texts to be a model's holds for the original's too."""
+    drop(*copy, f"repeats the rollouts of {original[0].family.shown}", is_copy=True)
+    signals = original[1].signals
+    signals[0] = max(signals[0], copy[1].signals[0], key=lambda signal: signal.points)
+
+
 def drop_but_offer(entry: Entry, reason: str) -> None:
     """Drop a copy that has fields of its own, so that the page can still offer its reading."""
     drop(*entry, reason, is_copy=True)
@@ -123,12 +130,8 @@ def drop_copies(root: Path, read_back: ReadBack, entries: list[Entry]) -> None:
                 is_copy = any(_mostly_shared(own, texts[other]) for own in probes)
             if is_copy and not _is_another_run(read_back, entry, entries[other]):
                 dropped.add(number)
-                reason = f"repeats the rollouts of {entries[other][0].family.shown}"
-                drop(*entry, reason, is_copy=True)
+                drop_as_copy(entry, entries[other])
                 _doubt_if_shorter(entries[other], entry)
-                # What showed the copy's texts to be a model's holds for the original's too.
-                signals = entries[other][1].signals
-                signals[0] = max(signals[0], entry[1].signals[0], key=lambda one: one.points)
                 break
     kept = [n for n in range(len(entries)) if n not in dropped and len(sets[n]) > 3]
     for first, second in combinations(kept, 2):
@@ -160,8 +163,10 @@ def _is_another_run(read_back: ReadBack, entry: Entry, other: Entry) -> bool:
         return True
     if _steps_in_names(other) and _steps_in_names(entry) - _steps_in_names(other):
         return True
-    keys = entry[0].sample.keys, other[0].sample.keys
-    if not len(keys[0] - keys[1]) == len(keys[1] - keys[0]) == 1:  # the reply's, by its variant
+    keys = entry[0].sample.fields, other[0].sample.fields
+    is_variant = len(keys[0] - keys[1]) == len(keys[1] - keys[0]) == 1  # in the reply's name
+    names = {re.sub(r"\d", "", own.family.files[0]) for own in (entry[0], other[0])}
+    if not is_variant and (len(names) > 1 or entry[0] is other[0]):  # else only a date differs
         return False
     ours, theirs = read_back.texts(*entry), read_back.texts(*other)
     if not ours or len(ours) != len(theirs):
@@ -184,7 +189,11 @@ def _share_missing(texts: list[str], others: list[str]) -> float:
 def times_agree(entry: Entry, other: Entry) -> bool | None:
     """A copy keeps each reply's time or duration, and a rerun does not. None if nothing says."""
     is_comparable = entry[1].outputs[:1] == other[1].outputs[:1] or other[0].sample.is_whole
-    if entry[0].sample.keys != other[0].sample.keys or entry[0] is other[0] or not is_comparable:
+    if (
+        entry[0].sample.fields != other[0].sample.fields
+        or entry[0] is other[0]
+        or not is_comparable
+    ):
         return None
     theirs = {column.path: set(map(str, column.values)) for column in other[1].columns}
     times = (c for c in entry[1].columns if _TIMES.intersection(c.words) and c.varies)
@@ -260,9 +269,9 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
     if rollouts_in(original) < 0.9 * rollouts_in(copy):
         return False
     folders = sorted(posixpath.dirname(v.family.template) for v in (ours, theirs))
-    if ours.sample.keys != theirs.sample.keys or _have_other_inner_fields(original[1], copy[1]):
+    if ours.sample.fields != theirs.sample.fields or _have_other_inner_fields(original[1], copy[1]):
         same_name = ours.family.stem == theirs.family.stem
-        return is_near(ours, theirs) or (same_name and ours.sample.keys < theirs.sample.keys)
+        return is_near(ours, theirs) or (same_name and ours.sample.fields < theirs.sample.fields)
     stems = sorted((without_slots(v.family.stem) for v in (ours, theirs)), key=len)
     is_related = stems[0] in stems[1] and folders[0] == folders[1]
     is_union = {"all", "merged", "combined", "final"} & set(re.split(r"[\W_]", theirs.family.stem))
@@ -286,14 +295,14 @@ def is_near(first: Verdict, second: Verdict) -> bool:
 
 def _is_excerpt_like(copy: Entry, original: Entry) -> bool:
     """Worth a search through the other's bytes."""
-    is_twin = copy[0] is not original[0] and copy[0].sample.keys == original[0].sample.keys
+    is_twin = copy[0] is not original[0] and copy[0].sample.fields == original[0].sample.fields
     return (copy[0].sample.is_whole or is_twin) and len(original[1].outputs) < rollouts_in(original)
 
 
 def _is_counterpart(copy: Entry, original: Entry) -> bool:
     """As many rollouts under other fields, as before and after grading. Two models share theirs."""
     is_as_long = abs(rollouts_in(copy) - rollouts_in(original)) <= 0.1 * rollouts_in(original)
-    keys = copy[0].sample.keys, original[0].sample.keys
+    keys = copy[0].sample.fields, original[0].sample.fields
     return is_as_long and all(keys) and keys[0] != keys[1]
 
 

@@ -101,9 +101,9 @@ def _share_scores(verdicts: list[Verdict]) -> None:
     sure: dict[frozenset[str], str] = {}
     for verdict in verdicts:
         if _score_sureness(reading := verdict.readings[0]) > 0.66:
-            sure.setdefault(frozenset(verdict.sample.keys), _fields(reading)["score"])
+            sure.setdefault(frozenset(verdict.sample.fields), _fields(reading)["score"])
     for verdict in verdicts:
-        reading, score = verdict.readings[0], sure.get(frozenset(verdict.sample.keys))
+        reading, score = verdict.readings[0], sure.get(frozenset(verdict.sample.fields))
         is_empty = any(c.spelled == score and not c.values for c in reading.columns)
         if is_empty and 0 < _score_sureness(reading) < 0.66:
             guess = _fields(reading)["score"]
@@ -128,7 +128,7 @@ def _doubt_shared_scores(read_back: ReadBack, verdicts: list[Verdict]) -> None:
     scored = [v for v in verdicts if v.readings and "score" in _fields(v.readings[0])]
     for ours, theirs in permutations(scored[:_MOST_COMPARED], 2):
         is_as_long = abs(ours.rollouts - theirs.rollouts) <= theirs.rollouts / 10
-        if ours.framework or not is_as_long or ours.sample.keys == theirs.sample.keys:
+        if ours.framework or not is_as_long or ours.sample.fields == theirs.sample.fields:
             continue
         fewer, more = sorted(map(scores, (ours, theirs)), key=Counter.total)
         # Two sets of zeros and ones may well agree by chance.

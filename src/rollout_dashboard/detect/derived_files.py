@@ -54,7 +54,7 @@ def _may_come_from(entry: Entry, other: Entry) -> bool:
     would_lose_prompts = their_reading.lacks_prompts and not reading.lacks_prompts
     if would_lose_prompts and reading.is_in_a_log != their_reading.is_in_a_log:
         return False
-    if ours.sample.keys != theirs.sample.keys:
+    if ours.sample.fields != theirs.sample.fields:
         is_excerpt = reading.signals[0].points < THRESHOLD <= their_reading.signals[0].points
         is_a_part = rollouts_in(entry) * 1.5 < rollouts_in(other)
         is_a_part = is_a_part and "score" not in reading.entry.get("fields", {})
@@ -87,7 +87,7 @@ def _middle(text: str) -> str:
 
 def _is_slighter(entry: Entry, other: Entry) -> bool:
     """Whether its text is a judge's comment, or far shorter, or the other has it with reasoning."""
-    is_alike = entry[0] is other[0] or entry[0].sample.keys == other[0].sample.keys
+    is_alike = entry[0] is other[0] or entry[0].sample.fields == other[0].sample.fields
     if is_alike or entry[0].framework or len(entry[0].readings) > 1:
         return False
     if entry[1].role is Role.JUDGEMENT:

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import filecmp
-from itertools import permutations
+from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
-from .copies import Entry, drop, drop_but_offer, is_near, is_read, least_full_first, times_agree
+from .copies import (
+    Entry,
+    drop,
+    drop_as_copy,
+    drop_but_offer,
+    fullness,
+    is_near,
+    is_read,
+    least_full_first,
+    times_agree,
+)
 from .examine import Verdict
 from .families import Family
 from .read_back import ReadBack
@@ -78,6 +88,31 @@ def _has_the_rows_of(wide: Verdict, narrow: Verdict) -> bool:
         isinstance(a, dict) and isinstance(b, dict) and all(a.get(key) == b[key] for key in b)
         for a, b in zip(ours.records, theirs.records, strict=True)
     )
+
+
+def drop_exports(read_back: ReadBack, verdicts: list[Verdict]) -> None:
+    """`results_final.xlsx` beside `results.csv`, if every reply of each model is the same.
+
+    However short they are, since two runs would be saved in one format.
+    """
+    sources = [v for v in verdicts if v.readings and not v.framework][:_MOST_COMPARED]
+    sources.sort(key=lambda verdict: fullness((verdict, verdict.readings[0])))
+    for copy, original in combinations(sources, 2):
+        shorter, longer = sorted((copy.family.stem, original.family.stem), key=len)
+        is_related = copy.folder == original.folder and longer.startswith(shorter)
+        if not is_related or copy.family.extension == original.family.extension:
+            continue
+        if copy.readings and len(copy.readings) == len(original.readings):
+            ours, theirs = ([read_back.texts(v, r) for r in v.readings] for v in (copy, original))
+            pairs = zip(copy.readings, original.readings, strict=True)
+            for reading, twin in pairs if _are_the_same_replies(ours, theirs) else ():
+                drop_as_copy((copy, reading), (original, twin))
+
+
+def _are_the_same_replies(ours: list[list[str]], theirs: list[list[str]]) -> bool:
+    """By reading. A spreadsheet may change their white space."""
+    first, second = ([text.split() for own in texts for text in own] for texts in (ours, theirs))
+    return first == second and len(set(ours[0])) > 4
 
 
 def drop_regraded(read_back: ReadBack, verdicts: list[Verdict]) -> None:

@@ -44,7 +44,7 @@ def _cohorts(verdicts: list[Verdict]) -> Iterator[list[Verdict]]:
         readings = verdict.readings + verdict.rejected
         is_ranked = all(r.support and not r.is_in_a_log for r in readings)
         if verdict.sample.keys and is_ranked and not verdict.framework:
-            by_fields[frozenset(verdict.sample.keys)].append(verdict)
+            by_fields[frozenset(verdict.sample.fields)].append(verdict)
     return (peers[:_MOST_PEERS] for peers in by_fields.values())
 
 

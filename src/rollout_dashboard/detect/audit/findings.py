@@ -87,13 +87,14 @@ def _printed(account: Account) -> Facts:
 
 
 def _several_a_record(account: Account) -> Facts:
-    paths = {read.name: fieldpath.parse(_text_path(read)) for read in account.inferred}
-    sentence = "Took each item of {!r} as a rollout, but they may be parts of one."
-    return {
-        name: (1, sentence.format(".".join(names_in(path))))
-        for name, path in paths.items()
-        if fieldpath.fans_out(path)
-    }
+    facts: Facts = {}
+    for read in account.inferred:
+        path = fieldpath.parse(_text_path(read))
+        if fieldpath.fans_out(path) and any(len(f.rollouts) > len(f.records) for f in read.files):
+            holder = repr(".".join(names_in(path))) if names_in(path) else "a record"
+            sentence = f"Took each item of {holder} as a rollout, but they may be parts of one."
+            facts[read.name] = 1, sentence
+    return facts
 
 
 def _unreadable(account: Account) -> Facts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from ..names import ARM_WORDS, OUTPUT_ROLES, Role, names_a_model, names_an_arm, vocabulary
+from ..names import ARM_WORDS, OUTPUT_ROLES, Role, names_an_arm, vocabulary
 from .candidates import Candidate
 from .choices import Rows
 from .columns import Column
@@ -34,10 +34,14 @@ def arms_of(best: Candidate, texts: list[Text]) -> list[Text]:
 
 def restrict(rows: Rows, arms: list[Text]) -> frozenset[str]:
     """Hide the other arms' columns from one arm's rows. Returns the words that name the arm."""
-    shared = frozenset.intersection(*(arm.column.path_words for arm in arms))
-    own = rows.text.column.path_words - shared
     others = [arm.column for arm in arms if arm is not rows.text]
-    their_words = frozenset().union(*(column.path_words for column in others)) - shared - own
+    are_approaches = all(_are_graded_approaches(rows, rows.text.column, c) for c in others)
+    named = [
+        frozenset(column.words[:1]) if are_approaches else column.path_words
+        for column in (rows.text.column, *others)
+    ]
+    own = named[0] - frozenset.intersection(*named)
+    their_words = frozenset[str]().union(*named[1:]) - named[0]
     their_lists = {level for c in others for level in c.levels} - set(rows.text.column.levels)
 
     def is_theirs(column: Column) -> bool:
@@ -55,7 +59,7 @@ def are_plainly_arms(arms: list[Text]) -> bool:
     """Whether the structure or the names say so. `attacker_reply` may be another party's."""
     shared = frozenset.intersection(*(arm.column.path_words for arm in arms))
     is_same_field = len({arm.column.name for arm in arms}) == 1
-    are_models = all(names_a_model(arm.column.name) for arm in arms)
+    are_models = all(arm.column.is_named_for_a_model for arm in arms)
     return (
         is_same_field
         or are_models
@@ -92,10 +96,12 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     output, column = ours.column, text.column
     if ours.evidence.get("text_as_in_peers") and text.evidence.get("text_as_in_peers"):
         return True
+    if text.shape is ours.shape and _are_graded_approaches(best.rows, output, column):
+        return True
     is_unlike = text.shape is not ours.shape or column.role is not output.role
     if is_unlike or text.evidence.get("text_fixed"):
         return False
-    are_models = all(names_a_model(c.name) and len(c.path) == 1 for c in (column, output))
+    are_models = all(c.is_named_for_a_model and len(c.path) == 1 for c in (column, output))
     if are_models and min(column.length, output.length) < 40:
         return True  # short answers may well agree, or hold each other
     if output.is_numeric != column.is_numeric and not are_models:
@@ -113,6 +119,22 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     if column.name == output.name:
         return _is_the_same_field_of_another_arm(best.rows, column)
     return _is_a_field_for_another_arm(best, text)
+
+
+def _are_graded_approaches(rows: Rows, first: Column, second: Column) -> bool:
+    """`direct_answer` and `python_code`, beside `direct_correct` and `python_correct`."""
+    if first.path[:-1] != second.path[:-1] or first.words[:1] == second.words[:1]:
+        return False
+    return all(_is_an_approach(rows, column) for column in (first, second))
+
+
+def _is_an_approach(rows: Rows, text: Column) -> bool:
+    """Whether a verdict begins with the text's first word, and no longer answer does."""
+    beside = (c for c in rows.columns.all if c.path[:-1] == text.path[:-1] and len(c.words) > 1)
+    own = [column for column in beside if column.words[:1] == text.words[:1]]
+    answers = [c for c in own if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_text]
+    is_graded = any(c.words[-1] == "correct" and holds_scores(c) for c in own)
+    return is_graded and text is max(answers, key=lambda column: column.length, default=None)
 
 
 def _is_in_another_list(rows: Rows, column: Column) -> bool:
@@ -153,7 +175,7 @@ def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
         return False
     if _extends(column, output) or _extends(output, column):
         return False
-    if all(names_a_model(c.name) or names_an_arm(c.name) for c in (column, output)):
+    if all(c.is_named_for_a_model or names_an_arm(c.name) for c in (column, output)):
         return True
     is_related = bool(set(column.words) & set(output.words))
     if output.role in (Role.UNKNOWN, Role.GENERIC) and not (is_related and ours.is_named):

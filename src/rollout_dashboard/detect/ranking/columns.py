@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,7 @@ from ...renderer.dashboard_lib.core.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.core.rollout import Message
 from ...renderer.dashboard_lib.core.values import join_tokens, to_number
 from ...renderer.dashboard_lib.formats.dialects import normalise
-from ..names import Role, names_a_model, phrase, role_at, vocabulary, words
+from ..names import Role, names_a_model, phrase, role_at, role_of, vocabulary, words
 from ..sample import Peers
 from .structures import (
     are_rows_of_a_table,
@@ -77,6 +77,7 @@ class Column:
     place: int = 0  # columns are numbered in the order in which they are first met
     is_tokens: bool = False  # stored as lists of token strings; the cells hold the joined text
     dealt_as: str = ""  # "spread" or "parallel", if it is from a list that is laid out otherwise
+    is_among_models: bool = False  # it follows like columns that are named for models
     parts: tuple[Column, ...] = ()  # the fields of a structured reply, whose text the cells hold
 
     @cached_property
@@ -121,10 +122,16 @@ class Column:
             return Role.UNKNOWN  # of a task, or by a model of an image
         if self.phrase == "reason" and self.is_prose and self.length > 200:
             return Role.REASONING  # far longer than why a request ended
-        if role is not Role.UNKNOWN or not names_a_model(self.name):
+        if self.phrase == "environment" and self.is_prose and self.varies and self.length > 80:
+            return Role.OBSERVATION  # far longer than its name
+        if role is not Role.UNKNOWN or not self.is_named_for_a_model:
             return role
         is_a_short_answer = self.is_text and self.varies and not self.is_numeric
         return Role.PREDICTION if self.is_prose or is_a_short_answer else role
+
+    @property
+    def is_named_for_a_model(self) -> bool:
+        return self.is_among_models or names_a_model(self.name)
 
     @cached_property
     def values(self) -> list[Any]:
@@ -215,6 +222,7 @@ class Columns:
             self._add((), (number,), record)
         self._drop_free_keys()
         self.all = list(self._by_path.values())
+        self._mark_other_models()
 
     def get(self, path: Path) -> Column | None:
         return self._by_path.get(path)
@@ -263,6 +271,20 @@ class Columns:
         for path in list(self._by_path) if free else ():
             if any(path[:end] in free for end in range(2, len(path) + 1)):
                 del self._by_path[path]
+
+    def _mark_other_models(self) -> None:
+        """No list has every model's name, but `koala` among `llama` and `gpt4` is one."""
+        alike: dict[tuple[Any, ...], list[Column]] = defaultdict(list)
+        for column in (c for c in self.all if names_in(c.path)):
+            shape = (isinstance(token, Wild) for token in column.path)
+            alike[(column.names[:-1], *shape)].append(column)
+        for columns in alike.values():
+            known = [c for c in columns if names_a_model(c.name) and c.is_prose]
+            for column in columns if len(known) > 1 else ():
+                is_a_name = role_of(column.name) is Role.UNKNOWN and " " not in column.name
+                is_as_long = column.length * 2 > min(model.length for model in known)
+                is_later = column.place > known[0].place
+                column.is_among_models = is_a_name and is_as_long and is_later and column.is_prose
 
     def _add(self, path: Path, cell: Cell, value: Any) -> None:
         column = self._by_path.get(path)

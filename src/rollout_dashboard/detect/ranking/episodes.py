@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 from ...renderer.dashboard_lib.core.values import to_label, to_number
@@ -11,7 +12,7 @@ from ...renderer.dashboard_lib.files.containers import Container
 from ...renderer.dashboard_lib.formats.dialects import ROLES, is_message, speaker_of
 from ...renderer.dashboard_lib.formats.event_stream import kind_of
 from ..families import Family
-from ..names import Role, phrase, vocabulary
+from ..names import Role, phrase, vocabulary, words
 from ..readings import Reading
 from ..sample import Sample
 from ..signals import Signal, path_signals
@@ -33,6 +34,8 @@ _EPISODES = (
 _EPISODE_IDS = [name + end for name in _EPISODES for end in ("_id", "_uid", "_idx", "_index", "")]
 _TURN_NUMBERS = vocabulary("turn turn_idx turn_index turn_id turn_number turn_num")
 _ENVIRONMENT_STEPS = vocabulary("step t timestep step_idx step_id")
+_COUNTERS = _TURN_NUMBERS | _ENVIRONMENT_STEPS
+_FEWEST_TURNS = 3
 
 Row = dict[str, Any]
 
@@ -52,12 +55,41 @@ def episode_reading(family: Family, sample: Sample) -> Reading | None:
             return Reading(entry, [signal], len(set(sample.file_of)), is_episode=True)
         return _event_stream(family, sample, rows, key, signal, {})
     key = _episode_key(rows) or _task_key(rows)
+    if key is None and (counter := _counter_of_one_episode(rows, sample)):
+        return _episode_a_file(family, sample, rows, counter)
     turn = key and _turn_number(rows, key)
     if not key or not turn or not (fields := _turn_fields(rows, key)):
         return None
     rows = [{name: value for name, value in row.items() if name != turn} for row in rows]
     signal = Signal(3, f"one turn per record, numbered by {turn}")
     return _event_stream(family, sample, rows, key, signal, fields)
+
+
+def _counter_of_one_episode(rows: list[Row], sample: Sample) -> str | None:
+    """The field that numbers each file's rows one by one, if no episode ends among them."""
+    keys = {phrase(key): key for key in rows[0]}
+    counter = next((keys[name] for name in keys if name in _COUNTERS), None)
+    if counter is None or len(rows) != len(sample.records) or len(rows) < _FEWEST_TURNS:
+        return None
+    for (before, file), (after, next_file) in pairwise(zip(rows, sample.file_of, strict=True)):
+        first, second = to_number(before.get(counter)), to_number(after.get(counter))
+        has_ended = before.get(keys.get("done", "done")) is True
+        if file == next_file and (first is None or second != first + 1 or has_ended):
+            return None
+    return counter
+
+
+def _episode_a_file(
+    family: Family, sample: Sample, rows: list[Row], counter: str
+) -> Reading | None:
+    """An agent's steps, each an action with its result. A trainer's steps have no results."""
+    fields = _turn_fields(rows, "")
+    said = str(spelled(fields.get("content_completion", "")))
+    if "content_observations" not in fields or "action" not in words(said):
+        return None
+    rows = [{name: value for name, value in row.items() if name != counter} for row in rows]
+    signal = Signal(3, f"one action and its result per record, numbered by {counter}")
+    return _event_stream(family, sample, rows, None, signal, fields)
 
 
 def _event_stream(
@@ -112,7 +144,7 @@ def _turn_number(rows: list[Row], episode: str) -> str | None:
     """The field that counts up within each episode, when every row is one turn."""
     keys = {phrase(key): key for row in rows for key in row}
     is_environment = bool(keys.keys() & {"observation", "obs", "done", "action"})
-    counters = _TURN_NUMBERS | _ENVIRONMENT_STEPS if is_environment else _TURN_NUMBERS
+    counters = _COUNTERS if is_environment else _TURN_NUMBERS
     for name in filter(counters.__contains__, keys):
         turns = [(to_label(r.get(episode)), to_number(r.get(keys[name]))) for r in rows]
         if len({label for label, _ in turns}) < len(set(turns)) > 0.9 * len(turns):
@@ -158,6 +190,8 @@ def _turn_fields(rows: list[Row], episode: str) -> dict[str, Any]:
         return {}
     output, best = text.column, prompt_choices(Rows(columns, text, [""] * len(rows)))[0]
     prompt = best.column if best.points > 0 else None
+    if prompt is None or prompt.role is Role.OBSERVATION:
+        prompt = _opening_prompt(columns) or prompt
     if output.conversations or (prompt and prompt.conversations):
         return {}  # each row is a whole model call
     fields: dict[str, Any] = {"content_completion": output.path}
@@ -170,4 +204,12 @@ def _turn_fields(rows: list[Row], episode: str) -> dict[str, Any]:
             comes_first = column.place < output.place
             name = "content_turn_prompts" if comes_first else "content_observations"
             fields.setdefault(name, column.path)
+        elif column.role is Role.REASONING and column.is_prose and column is not output:
+            fields.setdefault("content_reasoning", column.path)
     return fields
+
+
+def _opening_prompt(columns: Columns) -> Column | None:
+    """One that only an episode's first row has, which the ranking takes for mostly missing."""
+    named = (c for c in columns.beside(()) if c.role is Role.PROMPT and c.is_prose)
+    return next((column for column in named if column.cells.get((0,))), None)

@@ -8,6 +8,7 @@ from ..names import Role, vocabulary, words
 from ..signals import LONG, THRESHOLD, Signal, is_named_like_a_dataset, path_signals
 from .candidates import Candidate
 from .columns import Column
+from .prompts import explanations
 from .texts import Shape
 
 NAMED_LIKE_A_DATASET = Signal(-3, "named like a dataset, with no score, model or step")
@@ -74,6 +75,7 @@ def _kind_of_text(best: Candidate) -> Signal:
     is_data = is_data and not (
         output.role is Role.RESPONSE and "raw" in output.words and output.texts
     )
+    is_data = is_data and not _is_an_explained_verdict(best)
     is_data = is_data or _are_identifiers(output)
     if is_data and not has_prompt and text.shape is not Shape.TURNS and not output.mostly(list):
         return Signal(-5, "numbers, ids or objects, with no prompt")
@@ -100,6 +102,12 @@ def _kind_of_text(best: Candidate) -> Signal:
     if _is_a_category(output):
         return Signal(0, "a few short values that recur, as a category's do")
     return Signal(1, "prose that varies")
+
+
+def _is_an_explained_verdict(best: Candidate) -> bool:
+    """A judge's choice of 1 or 2, with a sentence of its own on each."""
+    reasons = explanations(best.rows)
+    return any(c.length > _LABEL and len(set(c.texts)) * 2 > len(c.texts) for c in reasons)
 
 
 def _holds_prose(best: Candidate) -> bool:

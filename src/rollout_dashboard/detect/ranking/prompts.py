@@ -45,6 +45,7 @@ _IN_TWO_PARTS = (
 )
 _NOT_LATIN = re.compile("[\u0370-\u1dff\u2e80-\ud7ff]")
 _SHARE = re.compile(r"-?[\d.]+ ?/ ?[\d.]+\W*$")  # `2.0 / 2.0 ✓`
+_PERCENTAGE = re.compile(r"\d\.\d+%")
 _ASKS = re.compile(
     r"[?？]|\A\W*(write|solve|find|compute|calculate|explain|describe|translate|summari[sz]e|given"
     r"|please|you are|create|generate|list|prove|answer)\b",
@@ -148,7 +149,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
             - (not is_plain) * 0.3
             + is_full * 0.1
         )
-    elif not column.is_prose or all(_SHARE.match(text) for text in column.texts[:8]):
+    elif not column.is_prose or _holds_figures(column):
         return {}
     elif role is Role.OBSERVATION:
         evidence["prompt_named"] = 0.3 * evidence["prompt_first"]
@@ -156,7 +157,16 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
         evidence["prompt_other"] = 1
     some = column.texts[:12]
     asking = sum(bool(_ASKS.search(text[:200]) or "?" in text[-300:]) for text in some)
-    return evidence | {"prompt_prose": column.is_prose, "prompt_asks": asking * 2 > len(some)}
+    evidence |= {"prompt_prose": column.is_prose, "prompt_asks": asking * 2 > len(some)}
+    is_late = output is not None and column.place > output.place
+    return evidence | {"prompt_late": is_late and role is not Role.PROMPT and not asking}
+
+
+def _holds_figures(column: Column) -> bool:
+    """Such as `2 / 3`, or one sentence on a confidence interval with other percentages in it."""
+    some = column.texts[:8]
+    are_percentages = all(len(_PERCENTAGE.findall(text)) > 1 and len(text) < 100 for text in some)
+    return all(map(_SHARE.match, some)) or (are_percentages and not any(map(_ASKS.search, some)))
 
 
 def _lists_questions(column: Column) -> bool:
@@ -259,7 +269,7 @@ def explanations(rows: Rows) -> list[Column]:
     output = rows.text.column
     if rows.text.shape is not Shape.COMPLETION or not (output.is_numeric or 0 < output.length < 12):
         return []
-    named = (c for c in rows.near if c.phrase in _EXPLANATIONS)
+    named = (c for c in rows.near if c.words[-1:] and c.words[-1] in _EXPLANATIONS)
     return [c for c in named if c.is_prose and c.varies and c.levels == rows.text.levels]
 
 

@@ -111,7 +111,7 @@ def _readings(family: Family, sample: Sample) -> list[Reading]:
         )
         return _named_parts(reading, sample)
     arms = arms_of(ranked[0], texts)
-    whole = structured_reply(ranked[0]) if len(arms) == 1 else None
+    whole = structured_reply(ranked[0], arms)
     if whole and content_signals(ranked[0], family.files[0])[0].points >= 0:
         return [_structured_reading(family, sample, whole, ranked[0])]
     if len(arms) == 1:

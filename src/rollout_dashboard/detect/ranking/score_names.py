@@ -32,6 +32,7 @@ MEANS = vocabulary("rate mean avg average")
 _HOLD_OTHERS = vocabulary(
     "ref reference baseline gold truth gt usage best config dataset confidence"
 )
+_PRELIMINARY = vocabulary("format run compile compilation syntax")  # met by many wrong answers
 _BEFORE_ACTING = vocabulary("reset initial")
 TOTALS = vocabulary("total overall final sum combined")
 _OTHER = vocabulary(
@@ -55,6 +56,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
     """How surely a column's name means the score. Negative if it means something else."""
     names = [own for n in column.names if (own := [w for w in words(n) if w not in qualifier])]
     own, above = names[-1] if names else [], set(names[-2] if len(names) > 1 else ())
+    own = own[:-1] if own[-1:] in (["bool"], ["flag"]) and len(own) > 1 else own
     if "/" in column.name and "_".join(words(column.name.rpartition("/")[2])) in NAMES:
         own = list(words(column.name.rpartition("/")[2]))  # a tracker's prefix: `train/reward`
     name, present = "_".join(own), set(own)
@@ -79,7 +81,7 @@ def name_sureness(column: Column, qualifier: frozenset[str] = frozenset()) -> fl
         return -1
     if present & _WORDS or "_f_1_" in f"_{name}_":
         sureness = 0.5 + 0.14 * ("reward" in present) + 0.02 * bool(present & {"score", "correct"})
-        is_minor = bool(present & (DERIVED_FORMS | {"format"}))
+        is_minor = bool(present & (DERIVED_FORMS | _PRELIMINARY))
         return sureness + 0.3 * bool(present & TOTALS) - 0.15 * is_minor
     if name in _QUALITIES and (column.is_numeric or column.mostly(bool)):
         return 0.3

@@ -28,7 +28,7 @@ from .weights import Evidence
 _COUNTED = vocabulary("correct passed pass solved success successful resolved matched")
 _FORMS = DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
 
-_MOST_COMPARED = 24
+_MOST_COMPARED, _MOST_RATINGS = 24, 11
 
 Numbers = Sequence[float | None]
 
@@ -137,6 +137,7 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
         "score_fraction": is_fraction
         and (is_float if not sureness else 0.6 * (0 < sureness < 0.66)),
         "score_levels": not sureness and is_float and varies and _has_few_levels(numbers),
+        "score_counter": not sureness and _are_counters(numbers),
         "score_count": _is_count(column, numbers),
         "score_odd_range": column.phrase in ("score", "rating")
         and varies
@@ -176,6 +177,11 @@ def _is_count(column: Column, numbers: list[float]) -> bool:
     """`passed: 7` counts tests, and `correct: 3` may be the right option. Neither is a verdict."""
     is_verdict = _COUNTED.intersection(column.words) and not {"score", "reward"} & set(column.words)
     return bool(is_verdict) and max(numbers, default=0) > 1 and all(map(float.is_integer, numbers))
+
+
+def _are_counters(numbers: list[float]) -> bool:
+    """A rating in whole numbers has few levels."""
+    return len(set(numbers)) > _MOST_RATINGS and all(map(float.is_integer, numbers))
 
 
 def _shares(rows: Rows, choices: list[Choice]) -> Iterator[Choice]:

@@ -18,11 +18,12 @@ _GIVEN = (Role.PROMPT, Role.SYSTEM, Role.REFERENCE, Role.OBSERVATION)
 _COURSES = vocabulary("log history round turn step event stage phase")
 _SHORTEST, _FEWEST_FIELDS, _MOST_FIELDS = 30, 4, 40
 _LARGEST_SHARE = 0.6  # of the written text, in the best single field
+_LARGEST_SHARE_OF_ARMS = 0.3  # a judge may write as much as the models that it compares
 _ENDS, _CELLS_COMPARED = 40, 4
 
 
-def structured_reply(best: Candidate) -> Text | None:
-    """All the written fields as one text, if the best single field is a small part of them."""
+def structured_reply(best: Candidate, arms: list[Text]) -> Text | None:
+    """All the written fields as one text, if the best field and its arms are a small part."""
     text, columns = best.rows.text, best.rows.columns
     if text.shape is not Shape.COMPLETION or not text.column.is_text:
         return None
@@ -32,7 +33,8 @@ def structured_reply(best: Candidate) -> Text | None:
     holder = _holder_of([column.path for column in written])
     is_named = text.column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     is_deep = len(text.column.path) > len(holder) + 2
-    is_most = _size(text.column) > _LARGEST_SHARE * sum(map(_size, written))
+    largest_share = _LARGEST_SHARE if len(arms) == 1 else _LARGEST_SHARE_OF_ARMS
+    is_most = sum(_size(arm.column) for arm in arms) > largest_share * sum(map(_size, written))
     # In a flat row with no sure prompt, nothing says which texts were given to the model.
     is_flat = all(len(column.path) <= len(holder) + 1 for column in written)
     is_unasked_row = is_flat and not holder and not best.prompt.evidence.get("prompt_named")

@@ -15,13 +15,14 @@ from ...renderer.dashboard_lib.formats.dialects import (
     is_message,
     speaker_of,
 )
-from ..names import OUTPUT_ROLES, Role, role_of, words
+from ..names import OUTPUT_ROLES, Role, phrase, role_of, words
 
 _NAMES_A_CONTAINER = re.compile(r"(s|list|metadata|info|extra)$", re.IGNORECASE)
 _SERVER_REPLY = re.compile(r""""object": ?"(chat\.|text_|response")|"candidates": ?\[\s*\{""")
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
 _NUMBERED_KEY = re.compile(r"(\D+)(\d{1,7})(\D*)")
 _CHECKPOINT = re.compile(r"(?i)(?<![a-z])(?:step|iter|iteration|checkpoint|ckpt|epoch)[ _-]?\{\}")
+_LONG_REPR = 120
 
 
 def opened(path: Path, value: Any) -> Any:
@@ -30,7 +31,22 @@ def opened(path: Path, value: Any) -> Any:
         return value
     is_container = isinstance(path[-1], str) and _NAMES_A_CONTAINER.search(path[-1])
     is_reply = value[:1] == "{" and _SERVER_REPLY.search(value, 0, 300)
-    return fieldpath.opened(value) if is_container or is_reply else value
+    is_cell = len(path) == 1 and (_is_a_repr(value) or _lists_rewards(str(path[0]), value))
+    is_stored = is_container or is_reply or is_cell
+    return fieldpath.opened(value) if is_stored else value
+
+
+def _lists_rewards(name: str, cell: str) -> bool:
+    return cell[:1] == "[" and "," in cell and phrase(name) in ("reward", "score", "advantage")
+
+
+def _is_a_repr(cell: str) -> bool:
+    """Whether a script wrote a list or a dict of long texts. A model's would be less exact."""
+    if len(cell) < _LONG_REPR or not cell.startswith(("['", '["', "{'")) or "\n" in cell:
+        return False
+    value = fieldpath.opened(cell)
+    has_long_items = len(cell) > _LONG_REPR * len(value) / 2
+    return not isinstance(value, str) and has_long_items and repr(value) == cell
 
 
 def are_tokens(items: list[Any]) -> bool:

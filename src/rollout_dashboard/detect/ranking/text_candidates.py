@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from types import NoneType
@@ -25,11 +26,11 @@ from ..names import (
     vocabulary,
 )
 from ..sample import Peers
-from .columns import Column, Columns
+from .columns import Column, Columns, names_in
 from .preference_pairs import pairs
 from .text_comparisons import CELLS_COMPARED, compare_with_others
 from .text_model import TextModel
-from .texts import OUTCOMES, Shape, Text, observations, transcript_of
+from .texts import OUTCOMES, REWRITTEN, Shape, Text, observations, transcript_of
 from .weights import Evidence, points
 
 _MOST_COLUMNS = 12  # the likeliest, which are then compared with each other
@@ -124,7 +125,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     may_be_output = column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     if column.texts and all(map(_PATH_OR_TIME.fullmatch, column.texts[:8])):
         return
-    if _holds_measurements(column) or _holds_totals(column):
+    if _holds_measurements(column) or _holds_totals(column) or _counts_generations(column):
         return
     is_unanswered = column.role is Role.RESPONSE and set(map(type, column.cells.values())) == {
         NoneType
@@ -141,7 +142,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
     else:
         return
     yield Text(Shape.COMPLETION, column, dict(evidence))
-    if column.levels and column.levels[-1][-1] is Wild.ITEMS and len(column.levels[-1]) > 1:
+    if column.levels and column.levels[-1][-1] is Wild.ITEMS:
         yield Text(Shape.TURNS, column, evidence | _turn_evidence(columns, column))
 
 
@@ -156,6 +157,11 @@ def _holds_measurements(column: Column) -> bool:
     pattern = _FRACTION if describes_its_head(column.name) else _MEASUREMENT
     precise = sum(bool(pattern.fullmatch(value)) for value in some if type(value) is str)
     return precise * 2 > len(some) and len(column.words) > 1
+
+
+def _counts_generations(column: Column) -> bool:
+    """In an evolutionary search, `generation` is the round. A model's digits would be text."""
+    return column.phrase in ("generation", "gen") and column.mostly(int)
 
 
 def _holds_totals(column: Column) -> bool:
@@ -208,7 +214,7 @@ def _is_parsed_answer(columns: Columns, column: Column) -> bool:
 
 
 def _turn_evidence(columns: Columns, column: Column) -> Evidence:
-    name = phrase(str(column.levels[-1][-2]))
+    name = "".join(phrase(str(token)) for token in column.levels[-1][-2:-1])
     is_scored_whole = any(c.phrase in OUTCOMES for c in columns.beside(column.levels[:-1]))
     per_turn = [c for c in columns.beside(column.levels) if c.levels == column.levels]
     is_acted = column.phrase in _ACTIONS or any(c.phrase in _ENDS_AN_EPISODE for c in per_turn)
@@ -249,12 +255,16 @@ def _counts_turns(column: Column, *, has_actions: bool) -> bool:
 def _are_uneven(columns: Columns, column: Column) -> bool:
     """Each prompt gets as many samples. Episodes run for as long as they need."""
     sizes = [size for size in columns.sizes(column.levels[-1]).values() if size]
-    is_bare = column.path[-1] is Wild.ITEMS and column.role not in (*OUTPUT_ROLES, Role.AMBIGUOUS)
+    is_named = bool(names_in(column.path)) and column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
+    is_bare = column.path[-1] is Wild.ITEMS and not is_named
     is_message = column.phrase == "message" and max(sizes, default=0) > 2
     near = columns.beside(column.levels)
     is_scored = any(c.phrase in OUTCOMES and len(c.levels) == len(column.levels) for c in near)
-    has_answer = any(c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose for c in near)
-    is_uneven = len(sizes) > 3 and (len(set(sizes)) > 3 or is_message)
+    others = (c for c in near if c is not column)
+    has_answer = any(c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose for c in others)
+    counts = Counter(sizes)
+    has_no_usual_size = len(counts) > 2 and max(counts.values()) < 0.7 * len(sizes) > 10
+    is_uneven = len(sizes) > 3 and (len(counts) > 3 or has_no_usual_size or is_message)
     return is_bare and is_uneven and not is_scored and not has_answer
 
 
@@ -304,6 +314,8 @@ def _name_evidence(text: Text) -> Evidence:
         evidence["text_by_model"] = (
             bool(qualifiers & (BY_MODEL | {"raw", "full"})) or (len(text.column.words) == 1) / 4
         )
+    elif role is Role.AMBIGUOUS:
+        evidence["text_by_model"] = bool(REWRITTEN.intersection(text.column.words))
     elif role is Role.GENERIC:
         evidence["text_by_model"] = "raw" in text.column.words
     elif role is Role.PROMPT and text.shape is Shape.TEMPLATE:

@@ -19,7 +19,7 @@ from .weights import Evidence
 
 REWRITTEN = vocabulary(
     "rewritten rewrite revised refined edited corrected improved paraphrased rephrased simplified"
-    " translated transferred"
+    " translated transferred fixed repaired"
 )
 OUTCOMES = vocabulary("reward total_reward final_reward score success correct is_correct")
 _RESULTS = vocabulary("observation obs stdout")

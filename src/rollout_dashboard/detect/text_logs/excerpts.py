@@ -17,6 +17,7 @@ from ...renderer.dashboard_lib.files.text_log.split import MESSAGE_START, prefix
 from ..names import words
 from ..sample import size_of, spread, with_largest
 from ..signals import OUTPUT_FILES
+from .condensing import condensed
 from .marks import Kind, Mark, marks_of, without_varying_values
 from .paired_labels import paired_labels, qualified_labels
 from .prefixes import shared_prefix
@@ -25,6 +26,7 @@ from .roles import LabelRole
 _BYTES = 450_000
 _FILES, _SMALL_FILES = 3, 16
 _MOST_LINES = 7_500
+_MOST_CONDENSED = 8 << 20
 BEGINS_A_SEQUENCE = re.compile(r"<(?:\|(?:bos|begin_of_text|startoftext)\||bos|s)>")
 _SAMPLE_WORDS = re.compile(
     rb"(?:esponse|ompletion|eneration|RESPONSE|OMPLETION)s?[]:]|\xe2\x94\x8f|\n"
@@ -212,6 +214,8 @@ def _excerpts(path: Path, file: str, budget: int) -> list[Excerpt]:
         return [Excerpt(file, head, True, True)]
     if conversion_for([whole := Excerpt(file, head, True, False)]):
         return [whole]
+    if sparse := _condensed_excerpt(path, file, head):
+        return [sparse]
     if not is_seekable(path):
         return [Excerpt(file, _first_lines(head, most_lines), True, False)]
     budget, most_lines = budget // 3, most_lines // 3
@@ -233,6 +237,19 @@ def _excerpts(path: Path, file: str, budget: int) -> list[Excerpt]:
         Excerpt(file, _first_lines(data, most_lines), False, False),
         Excerpt(file, tail, False, True),
     ]
+
+
+def _condensed_excerpt(path: Path, file: str, head: bytes) -> Excerpt | None:
+    """Megabytes of a log in no more than the room of `head`, if they are that routine."""
+    if len(condensed(head)) > len(head) / 4:
+        return None
+    with open_utf8(path) as stream:
+        data = stream.read(_MOST_CONDENSED + 1)
+    if len(data) > _MOST_CONDENSED:
+        return None  # its samples may all come later, where the probes find them
+    short = condensed(data)
+    is_short = 0 < len(short) <= len(head) and short.count(b"\n") <= _MOST_LINES
+    return Excerpt(file, short, True, True, len(data) / len(short)) if is_short else None
 
 
 def _first_lines(data: bytes, most: int) -> bytes:

@@ -24,7 +24,7 @@ _NUMBERS = re.compile(r"[-+]?[\d.]+")
 def prose_share(values: list[str]) -> float:
     """Near 1 for sentences that differ from sample to sample; near 0 for a log's own messages."""
     some = [value[:600] for value in values[:: len(values) // 40 + 1]]
-    lines = [line for value in some for line in value.split("\n") if line.strip()]
+    lines = [line.rstrip("\r") for value in some for line in value.split("\n") if line.strip()]
     own = sum(len(line) for line in lines if not _is_log_line(line)) / max(1, sum(map(len, lines)))
     words = [len(_WORD.findall(value)) + len(_WIDE.findall(value)) / 2 for value in some]
     wordiness = sum(min(1, count / 10) for count in words) / len(some)

@@ -58,6 +58,8 @@ def label_role(name: str) -> LabelRole:
         return LabelRole.SCORE
     if parts[-1] in _MEASURES or parts[0] in _STATISTICS:
         return LabelRole.NONE
+    if len(parts) > 1 and parts[-1] == "end":
+        return LabelRole.NONE  # the text is above `--- output end ---`
     if parts[-1] in _SCORES or parts[-2:] == ("f", "1"):
         return LabelRole.SCORE
     if whole in _WHOLE_ANSWERS or names.names_an_arm(name) or names.names_a_model(name):

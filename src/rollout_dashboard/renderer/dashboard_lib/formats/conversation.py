@@ -183,7 +183,8 @@ def turns(exchanges: Iterable[tuple[Any, Any, Any]]) -> list[Message]:
     ]
 
 
-def _add_reasoning(messages: list[Message], value: Any) -> None:
+def add_reasoning(messages: list[Message], value: Any) -> None:
+    """Give the model's messages a thought each, in order."""
     said = [message for message in messages if is_policy(message)]
     for message, thought in zip(said, value if isinstance(value, list) else [value], strict=False):
         if thought:
@@ -216,7 +217,7 @@ def _converter(root: Path, source: Source, path: str) -> Converter:
             _completion(fields, record, binding) if is_split else whole_exchange(record, binding)
         )
         if "content_reasoning" in fields.get:
-            _add_reasoning(messages, fields.get["content_reasoning"](record, binding))
+            add_reasoning(messages, fields.get["content_reasoning"](record, binding))
         return Rollout(0, messages)
 
     return fields.converter(build)

@@ -23,6 +23,7 @@ ROLE_KEYS = ("role", "from", "speaker", "author", "sender")
 TEXT_KEYS = ("content", "value", "text", "parts", "message", "utterance", "prompt")
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _THOUGHT_KEYS = ("thinking", "reasoning", "text", "summary", "content")
+_ANSWER_KEYS = ("answer", "response")
 _CALL_TYPES = (
     "function_call",
     "tool_use",
@@ -211,10 +212,21 @@ def _add_attributes(message: Message, item: dict[str, Any]) -> None:
 def _add_parts(message: Message, parts: Any, results: list[Message]) -> None:
     if isinstance(parts, dict) and isinstance(parts.get("parts"), list):
         parts = parts["parts"]
+    elif isinstance(parts, dict):
+        parts = _wrapped_answer(parts) or parts
     texts: list[str] = []
     for part in _listed(parts):
         _add_part(message, part, texts, results)
     message["content"] = _joined(texts)
+
+
+def _wrapped_answer(content: dict[str, Any]) -> list[Any]:
+    """The parts of `{"answer": ..., "thought": ...}`, as Arena-Hard stores a message's content."""
+    answers = [value for key, value in content.items() if key in _ANSWER_KEYS]
+    thoughts = [value for key, value in content.items() if key in (*_REASONING_KEYS, "thought")]
+    if len(answers) != 1 or type(answers[0]) is not str or len(thoughts) + 1 != len(content):
+        return []
+    return [*({"type": "thinking", "thinking": thought} for thought in thoughts), answers[0]]
 
 
 def _add_part(message: Message, part: Any, texts: list[str], results: list[Message]) -> None:

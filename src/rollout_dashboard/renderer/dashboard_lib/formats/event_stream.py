@@ -17,7 +17,7 @@ from ..files.record import Problem, Record
 from ..files.streams import open_stored
 from ..manifest import Source, suggestion
 from .base import Checkpoint, Item, Unit, UnitFormat
-from .conversation import opening, prompt_messages, turns
+from .conversation import add_reasoning, opening, prompt_messages, turns
 from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
 from .table import records_of
@@ -134,12 +134,16 @@ class _Assembler:
     def _add_row(self, messages: list[Message], row: dict[str, Any]) -> bool:
         """Add a row that is one whole turn, at the paths that the content fields give."""
         said = self._value("content_completion", row)
-        if said is None:
+        thought = self._value("content_reasoning", row)
+        if said is None and not thought:
             return False
         if not messages:
             messages += opening(self._fields, Record(row, 0), ())[0]
         asked = self._value("content_turn_prompts", row)
-        messages += turns([(asked, said, self._value("content_observations", row))])
+        seen = self._value("content_observations", row)
+        turn = turns([(asked, "" if said is None else said, seen)])
+        add_reasoning(turn, thought)
+        messages += turn
         return True
 
     def _value(self, name: str, event: dict[str, Any]) -> Any:
