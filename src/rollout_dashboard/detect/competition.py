@@ -259,6 +259,7 @@ def _drop_lone_texts(root: Path, verdicts: list[Verdict]) -> None:
 def _drop_stray_labels(verdicts: list[Verdict]) -> None:
     """Beside a real source, doubtful samples with no prompt are lines of notes or of a corpus."""
     sources = [verdict for verdict in verdicts if verdict.readings]
+    has_records = any(v.sample.records and not v.readings[0].is_in_a_log for v in sources)
     for verdict in (v for v in sources if len(v.readings) == 1):
         reading = verdict.readings[0]
         is_bare = reading.is_in_a_log and "content_prompt" not in reading.entry["fields"]
@@ -267,8 +268,18 @@ def _drop_stray_labels(verdicts: list[Verdict]) -> None:
         is_few = (verdict.rollouts < 3 and most > 8) or verdict.rollouts < min(8, most / 40)
         if is_bare and reading.doubts and (is_few or is_corpus):
             drop(verdict, reading, "too little in it recurs to be samples", is_copy=False)
+        elif has_records and _is_a_prompt_with_headings(verdict):
+            drop(verdict, reading, "a prompt, beside the run's outputs", is_copy=False)
         elif is_corpus and LITTLE_EVIDENCE in reading.doubts:
             drop(verdict, reading, "a dataset, beside the run's outputs", is_copy=False)
+
+
+def _is_a_prompt_with_headings(verdict: Verdict) -> bool:
+    """Its headings look like labels, but they give no more than a sample or two in each file."""
+    reading, files = verdict.readings[0], verdict.family.files
+    is_named = all(role_of(split_extension(posixpath.basename(f))[0]) is Role.PROMPT for f in files)
+    is_doubted = reading.is_in_a_log and bool(reading.doubts)
+    return is_named and is_doubted and verdict.rollouts <= 2 * len(files)
 
 
 def _grades(entry: Entry, other: Entry) -> bool:

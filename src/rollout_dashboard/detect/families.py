@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import glob
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from ..renderer.dashboard_lib.core.values import LOGGED_TABLE, step_from_path
 from ..renderer.dashboard_lib.files.streams import without_compression
@@ -95,7 +97,15 @@ class Family:
         numbers = [step_from_path(file) or 0 for file in self.files[:3]]
         reach = max(numbers) - min(numbers)
         are_job_ids = reach < min(numbers) / 100 and any(number % 10 > 1 for number in numbers)
-        return len(numbers) > 1 and reach >= 2 * (len(numbers) - 1) and not are_job_ids
+        is_spaced = len(numbers) > 1 and reach >= 2 * (len(numbers) - 1)
+        return is_spaced and not are_job_ids and not _are_scattered(self.files[:12])
+
+
+def _are_scattered(files: list[str]) -> bool:
+    """As the ids of a few drawn examples are. Checkpoints keep some stride."""
+    numbers = sorted({int(step_from_path(file) or 0) for file in files})
+    gaps = [later - earlier for earlier, later in pairwise(numbers)]
+    return len(set(gaps)) == len(gaps) > 5 and math.gcd(*gaps) == 1
 
 
 def split_extension(name: str) -> tuple[str, str]:

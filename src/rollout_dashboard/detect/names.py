@@ -106,7 +106,7 @@ _GENERIC = vocabulary("text txt content message value turn body str string part 
 BY_MODEL = vocabulary("model llm lm gpt ai policy agent student generated gen predicted pred")
 _MODEL_FAMILIES = vocabulary(
     "gpt chatgpt claude gemini gemma llama qwen mistral mixtral deepseek phi vicuna falcon olmo"
-    " grok davinci chatglm baichuan internlm pythia smollm tinyllama"
+    " grok davinci chatglm baichuan internlm pythia smollm tinyllama codex"
 )
 # What tells the arms of a comparison apart, as in `base_response` and `tuned_response`.
 ARM_WORDS = vocabulary(
@@ -184,6 +184,8 @@ def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
         return Role.PREDICTION  # `A_model`, beside `Q` and `A`
     if len(parts) == 2 and parts[0] in BY_MODEL and parts[1] == "explanation":
         return Role.REASONING
+    if len(parts) > 2 and parts[-2] in ("of", "by", "from") and parts[-1] in _MODEL_FAMILIES:
+        return Role.PREDICTION  # `statement_by_codex`
     if parts in (("answer", "key"), ("right", "answer")):
         return Role.REFERENCE
     if "dataset" in parts and {"answer", "solution", "response", "output"} & set(parts):

@@ -134,11 +134,15 @@ def _read_lone_files_alike(verdicts: list[Verdict]) -> None:
 
 
 def _are_strays(read: list[Verdict], verdicts: list[Verdict]) -> bool:
-    """If only a few of a folder's like files seem to be logs, a model wrote their headings."""
+    """If few like files seem to be logs, or each splits another way, a model wrote the labels."""
     template = peer_templates(read[0].family)[0]
     alike = [verdict for verdict in verdicts if peer_templates(verdict.family)[0] == template]
-    are_few = all(r.is_in_a_log and r.doubts and r.rollouts < 8 for v in read for r in v.readings)
-    return are_few and all(v in alike for v in read) and len(alike) >= max(8, 5 * len(read))
+    readings = [reading for verdict in read for reading in verdict.readings]
+    are_short = all(reading.is_in_a_log and reading.rollouts < 8 for reading in readings)
+    are_few = len(alike) >= 5 * len(read) and all(reading.doubts for reading in readings)
+    are_unlike = len({repr(r.entry.get("text_log")) for r in readings}) > 3  # a script has one way
+    is_a_folder = len(alike) >= 8 and all(verdict in alike for verdict in read)
+    return is_a_folder and are_short and (are_few or are_unlike)
 
 
 def _has_rows_of_outputs(verdict: Verdict) -> bool:
@@ -175,7 +179,7 @@ def _read_folders(tree: Tree, verdicts: list[Verdict], *, may_split: bool = True
     for verdict in verdicts:
         family = verdict.family
         is_text = family.extension in (".txt", ".md") and may_be_log(family.files[0])
-        if is_text and not verdict.sample.problem:
+        if is_text and not (verdict.sample.problem and may_split):  # a reply may open with JSON
             folders[peer_templates(family)[0]].append(verdict)
     for template, members in list(folders.items())[:_MOST_OPENED]:
         files = sorted((f for member in members for f in member.family.files), key=natural_key)

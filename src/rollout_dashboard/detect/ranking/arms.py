@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from ..names import ARM_WORDS, OUTPUT_ROLES, Role, names_an_arm, vocabulary
+from ..names import ARM_WORDS, BY_MODEL, OUTPUT_ROLES, Role, names_an_arm, vocabulary
 from .candidates import Candidate
 from .choices import Rows
 from .columns import Column
@@ -14,12 +14,13 @@ from .text_comparisons import open_alike
 from .texts import REWRITTEN, Shape, Text
 from .weights import points
 
-_MOST_ARMS, _MOST_NAMED_ARMS = 8, 32
+_MOST_ARMS, _MOST_NAMED_ARMS = 8, 100
 _ARM_NAMES = ARM_WORDS | {"a", "b", "without"}
 _VERSIONS_OF_ONE_TEXT = vocabulary(
     "raw full clean cleaned text str decoded with without formatted processed postprocessed only"
     " norm translated lemma pos tokenized"
 )
+_METHODS = vocabulary("cot direct rag shot")
 _MARKUP = vocabulary("token tag special prompt input think thinking")
 
 
@@ -159,6 +160,14 @@ def _is_the_same_field_of_another_arm(rows: Rows, column: Column) -> bool:
     return ours.is_named or column.levels != output.levels or are_scored or is_twin
 
 
+def _are_parts(first: Column, second: Column) -> bool:
+    """`generated_title` and `generated_essay` differ in what was written, not in who wrote it."""
+    shared, differing = set(first.words) & set(second.words), set(first.words) ^ set(second.words)
+    shorter, longer = sorted((first.length, second.length))
+    is_an_arm = any(word in _ARM_NAMES | _METHODS or word.isdigit() for word in differing)
+    return bool(shared) and shared <= BY_MODEL and not is_an_arm and longer > 3 * shorter
+
+
 def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
     """As `tuned_response` is to `base_response`."""
     ours = best.rows.text
@@ -173,7 +182,7 @@ def _is_a_field_for_another_arm(best: Candidate, text: Text) -> bool:
         return True  # a little tuning may change no reply
     if column in ours.holders or output in text.holders or best.rows.column_equals(column):
         return False
-    if _extends(column, output) or _extends(output, column):
+    if _extends(column, output) or _extends(output, column) or _are_parts(column, output):
         return False
     if all(c.is_named_for_a_model or names_an_arm(c.name) for c in (column, output)):
         return True

@@ -120,8 +120,9 @@ class Column:
             return Role.RESPONSE  # a file's name goes on to say which: `responses_by_type.json`
         if self.phrase == "description" and self.is_prose and len(self.names) == 1:
             return Role.UNKNOWN  # of a task, or by a model of an image
-        if self.phrase == "reason" and self.is_prose and self.length > 200:
-            return Role.REASONING  # far longer than why a request ended
+        is_one_text = self.path[-1:] == (self.name,) and self.is_prose
+        if self.phrase in ("reason", "step") and is_one_text and self.length > 200:
+            return Role.REASONING  # far longer than why a request ended, or than a step's number
         if self.phrase == "environment" and self.is_prose and self.varies and self.length > 80:
             return Role.OBSERVATION  # far longer than its name
         if role is not Role.UNKNOWN or not self.is_named_for_a_model:
@@ -279,12 +280,15 @@ class Columns:
             shape = (isinstance(token, Wild) for token in column.path)
             alike[(column.names[:-1], *shape)].append(column)
         for columns in alike.values():
-            known = [c for c in columns if names_a_model(c.name) and c.is_prose]
+            known = [c for c in columns if names_a_model(c.name) and c.texts]
+            answers = {text for model in known for text in model.texts if not model.is_numeric}
             for column in columns if len(known) > 1 else ():
                 is_a_name = role_of(column.name) is Role.UNKNOWN and " " not in column.name
                 is_as_long = column.length * 2 > min(model.length for model in known)
+                is_prose = column.is_prose and known[0].is_prose and is_as_long
+                agrees = sum(text in answers for text in column.texts) > 0.9 * len(column.texts)
                 is_later = column.place > known[0].place
-                column.is_among_models = is_a_name and is_as_long and is_later and column.is_prose
+                column.is_among_models = is_a_name and is_later and (is_prose or agrees)
 
     def _add(self, path: Path, cell: Cell, value: Any) -> None:
         column = self._by_path.get(path)

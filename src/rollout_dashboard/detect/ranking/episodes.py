@@ -135,7 +135,11 @@ def _are_events(rows: list[Row]) -> bool:
 
 
 def _are_messages(rows: list[Row]) -> bool:
-    turns = [row.get("message") if is_message(row.get("message")) else row for row in rows[:64]]
+    """A coding agent's stream may be mostly events of its status, which do not count against it."""
+    wrapped = [row["message"] for row in rows if is_message(row.get("message"))]
+    is_a_stream = len(wrapped) >= _FEWEST_TURNS and all(map(kind_of, rows))
+    first = [row["message"] if is_message(row.get("message")) else row for row in rows[:64]]
+    turns = wrapped if is_a_stream else first
     roles = Counter(ROLES.get(str(speaker_of(t)).lower()) for t in turns if t and is_message(t))
     return roles["assistant"] > 0 and roles["user"] > 0 and sum(roles.values()) * 2 > len(turns)
 

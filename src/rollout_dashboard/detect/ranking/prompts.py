@@ -130,6 +130,8 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
         return evidence | {"prompt_messages": 1, "prompt_prose": 1, "prompt_other": 2 * is_other}
     if output and not output.levels and _lists_questions(column):
         return evidence | {"prompt_prose": 1, "prompt_asks": 1}
+    if output and not output.levels and evidence["prompt_first"] and _lists_passages(column):
+        return evidence | {"prompt_prose": 1}
     if not column.is_text or not column.values or column.is_numeric:
         return {}
     if role is Role.PROMPT:
@@ -148,6 +150,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
             (1 - PROMPT_WORDS.index(word) / 8 if word not in LOOSE_PROMPT_WORDS else 0)
             - (not is_plain) * 0.3
             + is_full * 0.1
+            - bool({"original", "orig"} & set(column.words))  # the model saw the changed one
         )
     elif not column.is_prose or _holds_figures(column):
         return {}
@@ -177,10 +180,18 @@ def _lists_questions(column: Column) -> bool:
     return is_plain and asking > 0.6 * len(column.values[:12]) > 1
 
 
+def _lists_passages(column: Column) -> bool:
+    """Such as the paragraphs of a brief."""
+    some = column.values[:12]
+    lists = [value for value in some if type(value) is list and value and is_sentence(value[0])]
+    is_plain = column.role in (Role.UNKNOWN, Role.PROMPT) or column.phrase == "description"
+    return is_plain and len(lists) == len(some) > 2 and not column.conversations
+
+
 def prompt_spec(prompt: Column) -> Any:
     """Where the prompt is. A dataset's conversation is taken without its final answer."""
     said = prompt.conversations
-    if not said and _lists_questions(prompt):
+    if not said and (_lists_questions(prompt) or _lists_passages(prompt)):
         return (*prompt.path, Wild.ALL)
     is_answered = bool(said) and all(len(m) > 1 and is_policy(m[-1]) for m in said)
     is_prefill = prompt.role is Role.PROMPT

@@ -19,7 +19,6 @@ from ..names import (
     OUTPUT_ROLES,
     Role,
     describes_its_head,
-    names_a_model,
     names_an_arm,
     phrase,
     role_of,
@@ -307,7 +306,7 @@ def _name_evidence(text: Text) -> Evidence:
         return {"text_possible": 1}  # all that there is, where no answer could be parsed from it
     evidence: Evidence = {_NAME_FEATURES.get(role, "text_other"): 1}
     is_label = not text.column.is_prose and 0 < len(set(text.column.texts)) * 2 < len(text.cells)
-    is_described = describes_its_head(text.column.name) and not names_a_model(text.column.name)
+    is_described = describes_its_head(text.column.name) and not text.column.is_named_for_a_model
     evidence["text_described"] = is_label and is_described
     if role in OUTPUT_ROLES:
         qualifiers = set(text.column.words[:-1])

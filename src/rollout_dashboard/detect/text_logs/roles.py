@@ -28,6 +28,7 @@ OUTPUT_ROLES = (LabelRole.OUTPUT, LabelRole.MAYBE_OUTPUT)
 _SENTENCE = re.compile(r"(?i)\b(?:the|is|are|we|this|here|of|to|or|and|has|have)\b")
 _MEASURES = vocabulary(
     "len length token id time timing count shape size path dir file type mask template config info"
+    " plot figure"
 )
 _STATISTICS = vocabulary("num max min avg mean average total system tokenized")
 _SCORES = vocabulary(

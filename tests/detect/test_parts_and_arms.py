@@ -1,0 +1,96 @@
+"""Fields and files that look like further samples, steps or prompts, and those that really are."""
+
+import pytest
+
+from detect.runs import ask, asked, by_source, dialogue, ignored, rollouts, said, write_files
+from detect.test_misleading_fields import ROWS, prose
+from detect.test_stored_forms import long
+
+
+def session():
+    def event(kind, **more):
+        return {"type": kind, "session_id": "s1", **more}
+
+    events = [event("system", subtype="init")]
+    for n in range(4):
+        events += [event("system", subtype="thinking_tokens", tokens=k) for k in range(9)]
+        for role, text in ("user", ask(n)), ("assistant", prose(n)):
+            events.append(event(role, message={"role": role, "content": text}))
+    return events
+
+
+def test_a_session_among_many_events_of_status(run):
+    [found] = rollouts(write_files(run, {"transcript.jsonl": session()}))
+    turns = [turn for n in range(4) for turn in (("user", ask(n)), ("assistant", prose(n)))]
+    assert dialogue(found) == turns
+
+
+def test_a_prompt_with_headings_beside_a_session(run):
+    brief = f"Input: {ask(1)}\nOutput: {long(1)}\n\n" + "".join(f"{prose(n)}\n" for n in ROWS)
+    write_files(run, {"transcript.jsonl": session(), "research_prompt.txt": brief})
+    assert len(rollouts(run)) == 1
+    assert "research_prompt.txt" in ignored(run)
+
+
+def test_a_title_and_its_essay_are_not_two_models(run):
+    def row(n):
+        brief = [prose(n, "sell"), prose(n, "buy")]
+        return {"brief": brief, "title_generated": prose(n)[:30], "essay_generated": long(n)}
+
+    found = rollouts(write_files(run, {"out.jsonl": list(map(row, ROWS))}))
+    assert list(map(said, found)) == list(map(long, ROWS))
+    assert all(prose(n, "buy") in asked(found[n]) for n in ROWS)
+
+
+def test_a_direct_answer_and_a_reasoned_one_are(run):
+    rows = [
+        {"question": ask(n), "pred_direct": prose(n, "see")[:30], "pred_cot": long(n)} for n in ROWS
+    ]
+    assert len(by_source(write_files(run, {"out.jsonl": rows}))) == 2
+
+
+def test_an_unknown_models_short_verdicts(run):
+    models = ("GPT_4o", "Wombat_v1_8k", "Llama_3_70B")
+    verdicts = ("Likely", "Unlikely", "Unknown")
+    rows = [
+        {"input": ask(n)}
+        | {model: verdicts[(n * k + n // 2) % 3] for k, model in enumerate(models)}
+        for n in ROWS
+    ]
+    found = by_source(write_files(run, {"cases.jsonl": rows})).values()
+    assert [list(map(said, own)) for own in found] == [[row[m] for row in rows] for m in models]
+
+
+def test_the_prompt_that_was_changed_is_the_one_that_was_given(run):
+    def row(n):
+        prompts = {"original_prompt": ask(n), "perturbed_prompt": ask(n).replace("many", "mnay")}
+        return prompts | {"output_text": prose(n)}
+
+    found = rollouts(write_files(run, {"out.csv": list(map(row, ROWS))}))
+    assert list(map(asked, found)) == [row(n)["perturbed_prompt"] for n in ROWS]
+
+
+def test_a_field_that_says_which_model_it_is_by(run):
+    rows = [{"formal": long(n, "prove"), "statement_by_codex": prose(n)} for n in ROWS]
+    assert list(map(said, rollouts(write_files(run, {"test.jsonl": rows})))) == list(
+        map(prose, ROWS)
+    )
+
+
+@pytest.mark.parametrize(
+    ("numbers", "are_steps"),
+    [((945, 2855, 3144, 4658, 5213, 6368, 9869), False), ((50, 150, 400, 450, 900, 1500), True)],
+)
+def test_scattered_numbers_in_names_are_ids(run, numbers, are_steps):
+    files = {f"{number}_text.txt": long(n) for n, number in enumerate(numbers)}
+    found = rollouts(write_files(run, files))
+    assert [r.step for r in found] == [number if are_steps else None for number in numbers]
+
+
+def test_a_judges_choice_with_its_reason(run):
+    rows = [{"idx": n, "gpt_result": str(n % 2 + 1), "gpt_reason": prose(n) * 2} for n in ROWS]
+    found = rollouts(write_files(run, {"gpt.json": rows}))
+    replies = [rollout.messages[-1] for rollout in found]
+    assert [(m["content"], m["reasoning"]) for m in replies] == [
+        (row["gpt_result"], row["gpt_reason"]) for row in rows
+    ]
