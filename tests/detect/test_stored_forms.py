@@ -127,13 +127,14 @@ def test_text_between_banners_for_its_start_and_its_end(run):
     assert list(map(said, found)) == [echo + prose(n) for n in ROWS]
 
 
-def test_an_agents_steps_in_a_file_are_one_episode(run):
+@pytest.mark.parametrize("task", [ask(0), "Count pears"])
+def test_an_agents_steps_in_a_file_are_one_episode(run, task):
     def step(n):
         acted = {"thought": prose(n), "action": f"open crate {n} with care" if n < 5 else None}
         seen = f"{prose(n, 'found')} Nothing else is there." if n < 5 else None
         return {
             "step": n,
-            "user_message": None if n else ask(0),
+            "user_message": None if n else task,
             "agent": acted,
             "environment": seen,
         }

@@ -184,6 +184,8 @@ def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
         return Role.PREDICTION  # `A_model`, beside `Q` and `A`
     if len(parts) == 2 and parts[0] in BY_MODEL and parts[1] == "explanation":
         return Role.REASONING
+    if parts[1:] == ("cot",) and _ROLE_OF_HEAD.get(parts[0]) in OUTPUT_ROLES:
+        return role_of(parts[0])  # `response_cot`, beside `response_direct`
     if len(parts) > 2 and parts[-2] in ("of", "by", "from") and parts[-1] in _MODEL_FAMILIES:
         return Role.PREDICTION  # `statement_by_codex`
     if parts in (("answer", "key"), ("right", "answer")):

@@ -215,5 +215,5 @@ def _turn_fields(rows: list[Row], episode: str) -> dict[str, Any]:
 
 def _opening_prompt(columns: Columns) -> Column | None:
     """One that only an episode's first row has, which the ranking takes for mostly missing."""
-    named = (c for c in columns.beside(()) if c.role is Role.PROMPT and c.is_prose)
+    named = (c for c in columns.beside(()) if c.role is Role.PROMPT and c.is_text)
     return next((column for column in named if column.cells.get((0,))), None)
