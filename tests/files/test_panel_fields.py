@@ -255,7 +255,8 @@ def test_another_text_is_not_added_to_a_similar_source_that_lacks_it(run, serve)
     write_jsonl(run / "a.jsonl", [{"r": "one", "s": "two"}])
     write_jsonl(run / "b.jsonl", [{"r": "three"}])
     write_manifest(run, source("a", "r"), source("b", "r"))
-    assert saving(serve(run), "a", {}, to_all=True, other_texts=["s"])[1]["unfit"] == 1
+    answer = saving(serve(run), "a", {}, to_all=True, other_texts=["s"])[1]
+    assert (answer["unfit"], answer["unfit_names"]) == (1, ["b"])
     assert [entry["name"] for entry in saved(run)] == ["a", "a/s", "b"]
 
 
@@ -324,3 +325,29 @@ def test_prompts_are_joined_from_the_list_in_a_document(run, page, panel):
     choose(page, "Use other file › w as", "Prompt")
     save(page)
     assert all([f"w{n}", f"r{n}"] in exchanges(run) for n in range(4))
+
+
+def test_alternatives_for_different_roles_add_up(run, page, panel):
+    write_jsonl(run / "a.jsonl", [{"p": "ask", "r": "draft", "s": "final", "x": 1, "y": 2}])
+    own = source("a", "r", content_prompt="p", score="x")
+    others = [
+        own | {"label": "Other score", "fields": own["fields"] | {"score": "y"}},
+        own | {"label": "Other text", "fields": own["fields"] | {"content_completion": "s"}},
+        {"label": "No prompt", "format": "raw_text", "fields": {"content": "r", "score": "x"}},
+    ]
+    panel(own | {"alternatives": others})
+    for other in others:
+        press(page, other["label"])
+    expect(page.locator(".reading-choice[aria-pressed=true]")).to_have_count(3)
+    save(page)
+    assert (exchanges(run), export(run)[0]["score"]) == ([["final"]], 2)
+
+
+def test_another_split_keeps_the_step_in_the_files_name(run, page, panel):
+    (run / "samples-100.txt").write_text("Human: Hello\nAI: Good day\n")
+    split = {"text_log": {"start": ["Human:"], "labels": ["Human:", "AI:"]}}
+    panel(source("a", "AI", "samples-100.txt", step_from_path=True) | split)
+    choose(page, "One sample is", "The whole file")
+    save(page)
+    assert [rollout["step"] for rollout in export(run)] == [100]
+    assert "Hello" in exchanges(run)[0][0]

@@ -264,7 +264,7 @@ export function toast(text) {
   document.querySelector(".toast")?.remove();
   const element = h("div.toast", { role: "status" }, text);
   document.body.append(element);
-  setTimeout(() => element.remove(), 2000);
+  setTimeout(() => element.remove(), Math.max(2000, 70 * text.length)); // time to read it
 }
 
 /**

@@ -48,7 +48,8 @@ def correct(run: Run, request: Any) -> dict[str, Any]:
             plan = plan_for(target, reading, others, reads_files=True)
             replaced = [] if request.get("keeps_included") else plan.included
             saved = save(run, plan.corrections, stopped, replaced)
-            return saved | {"unfit": len(plan.unchanged), "replaced": len(replaced)}
+            unfit = [one.entry.get("name") or one.file for one in plan.unchanged]
+            return saved | {"unfit": len(unfit), "unfit_names": unfit, "replaced": len(replaced)}
         return preview(run, target, reading, request)
     except ManifestError as error:
         raise Refusal(400, str(error)) from None

@@ -15,6 +15,7 @@ import {
   toast,
 } from "../../parts.js";
 import { go } from "../../state.js";
+import { alternativeButtons } from "./alternatives.js";
 import { isSame } from "./controls.js";
 import { switches } from "./filters.js";
 import { UNSPLIT, logRows } from "./log_lines.js";
@@ -38,6 +39,7 @@ const NO_CHOICES = {
 };
 /** In a list of more fields, those with a role come first, and a box finds the others. */
 const FEW_FIELDS = 8;
+const NAMES_LISTED = 3;
 const SIDES = [
   ["fields", "Fields"],
   ["log", "Log lines"],
@@ -108,12 +110,12 @@ export function mountPanel(root, target, signal) {
   async function save(preview, action) {
     try {
       const request = { ...target, ...choicesIn(preview), saved: preview.saved, action };
-      const { source, backup, unfit, replaced } = await post("reading", request);
+      const { source, backup, unfit_names: unfit, replaced } = await post("reading", request);
       const remarks = [
         action === "remove" && "“Read it anyway” puts it back",
         preview.stop.length > 0 && "The original is no longer read",
         replaced > 0 && `It takes the place of ${plural(replaced, "other source")}`,
-        unfit > 0 && `It does not fit ${count(unfit)} of the others, which stay as they were`,
+        unfit?.length > 0 && `Left unchanged, since it does not fit there: ${someOf(unfit)}`,
         backup && `Your version is kept as ${backup}`,
       ];
       toast(["Saved to run.json", ...remarks].filter(Boolean).join(". "));
@@ -166,7 +168,7 @@ export function mountPanel(root, target, signal) {
     const scrolled = similar.scrollTop;
     refill(similar, similarLists(preview, ask));
     similar.scrollTop = scrolled;
-    refill(choices, alternatives(preview, ask), saved && !isChanged && secondReading(ask));
+    refill(choices, alternativeButtons(preview, ask), saved && !isChanged && secondReading(ask));
     drawLeft(preview);
     refill(foot, preview.fields.length > 0 && switches(preview, ask));
     fill(rightHead, h("h3", "Rollout"), h("span.spacer"), tally(preview));
@@ -216,6 +218,12 @@ function choicesIn(preview) {
   return { reading, sample: file, scope, also, stop, together, keeps_included: keeps, ...others };
 }
 
+/** @param {string[]} names */
+function someOf(names) {
+  const more = names.length > NAMES_LISTED ? ` and ${count(names.length - NAMES_LISTED)} more` : "";
+  return names.slice(0, NAMES_LISTED).join(", ") + more;
+}
+
 /** @param {Ask} ask */
 function secondReading(ask) {
   const begin = () => ask({ reading: null, is_second: true, also: [] });
@@ -247,24 +255,6 @@ function back() {
 }
 
 /**
- * @param {Preview} preview
- * @param {Ask} ask
- */
-function alternatives({ alternatives: others, saved, reading }, ask) {
-  const unsaved = others.filter((other) => !isSame(other.reading, saved));
-  if (!unsaved.length) return null;
-  return [
-    h("span.muted", "Try instead:"),
-    unsaved.map(({ label, reading: other }) =>
-      button(label, () => ask({ reading: other }), {
-        class: "reading-choice",
-        "aria-pressed": isSame(other, reading),
-      }),
-    ),
-  ];
-}
-
-/**
  * What counts as one record: a list's items in a document, or a log's samples.
  * @param {Preview} preview
  * @param {Ask} ask
@@ -275,7 +265,8 @@ function recordsMenu({ lists, reading, log, is_text: isText }, ask) {
     const labels = [...(own ? [] : ["As marked"]), ...log.splits.map((split) => split.label)];
     const split = (/** @type {string} */ chosen) => {
       const { text_log: textLog } = log.splits.find(({ label }) => label === chosen) ?? {};
-      const fields = textLog?.separator ? {} : { content_completion: "text" };
+      const steps = reading.fields?.step_from_path ? { step_from_path: true } : {};
+      const fields = textLog?.separator ? steps : { content_completion: "text", ...steps };
       ask({ reading: { text_log: textLog, fields }, at: 0, other_texts: [] });
     };
     const options = labels.map((label) => [label, label]);

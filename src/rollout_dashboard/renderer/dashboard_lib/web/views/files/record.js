@@ -35,7 +35,7 @@ export function fieldRows(preview, { sought, leading }, ask) {
   return [
     sought && allAsTexts(preview, shown, ask),
     shown.map((field) => fieldRow(preview, field, ask)),
-    !shown.length && h("p.muted", "No field has such a name."),
+    !shown.length && h("p.muted", "This record has no such field. Another record may."),
     joinRows(preview, ask),
     filterRow(reading, ask),
   ];
