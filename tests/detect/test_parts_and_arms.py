@@ -94,3 +94,38 @@ def test_a_judges_choice_with_its_reason(run):
     assert [(m["content"], m["reasoning"]) for m in replies] == [
         (row["gpt_result"], row["gpt_reason"]) for row in rows
     ]
+
+
+def test_a_judges_raw_completion_is_not_the_reply(run):
+    def row(n):
+        judged = {"annotator": "judge_v1", "score": n % 2, "raw_completion": long(n, "rate")}
+        return {"instruction": ask(n), "output": prose(n), **judged}
+
+    found = rollouts(write_files(run, {"annotations.json": list(map(row, ROWS))}))
+    assert list(map(said, found)) == list(map(prose, ROWS))
+
+
+def test_the_accuracy_so_far_is_no_rollouts_score(run):
+    right = [n % 3 > 0 for n in ROWS]
+
+    def row(n):
+        texts = {"question": ask(n), "response": prose(n)}
+        verdict = "Correct" if right[n] else "Wrong"
+        return {"accuracy": sum(right[: n + 1]) / (n + 1), "correctness": verdict, **texts}
+
+    found = rollouts(write_files(run, {"results.jsonl": list(map(row, ROWS))}))
+    assert [rollout.score for rollout in found] == right
+
+
+def test_systems_that_each_have_a_verdict_under_their_name(run):
+    systems = ("gpt4", "wombat", "numbat")
+
+    def row(n):
+        answers = {f"answer_{system}": prose(n, system) for system in systems}
+        verdicts = {f"judge_{system}": n % (k + 2) == 0 for k, system in enumerate(systems)}
+        return {"question": ask(n)} | answers | verdicts
+
+    found = by_source(write_files(run, {"qa.json": list(map(row, ROWS))})).values()
+    assert [[(said(r), r.score) for r in own] for own in found] == [
+        [(prose(n, system), n % (k + 2) == 0) for n in ROWS] for k, system in enumerate(systems)
+    ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from ..names import ARM_WORDS, BY_MODEL, OUTPUT_ROLES, Role, names_an_arm, vocabulary
+from ..names import ARM_WORDS, BY_MODEL, OUTPUT_ROLES, Role, head_roles, names_an_arm, vocabulary
 from .candidates import Candidate
 from .choices import Rows
 from .columns import Column
@@ -21,6 +21,7 @@ _VERSIONS_OF_ONE_TEXT = vocabulary(
     " norm translated lemma pos tokenized"
 )
 _METHODS = vocabulary("cot direct rag shot")
+_ANSWERS = {*OUTPUT_ROLES, Role.AMBIGUOUS}
 _MARKUP = vocabulary("token tag special prompt input think thinking")
 
 
@@ -97,7 +98,8 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     output, column = ours.column, text.column
     if ours.evidence.get("text_as_in_peers") and text.evidence.get("text_as_in_peers"):
         return True
-    if text.shape is ours.shape and _are_graded_approaches(best.rows, output, column):
+    is_graded = _are_graded_approaches(best.rows, output, column)
+    if text.shape is ours.shape and (is_graded or _are_graded_alike(best.rows, output, column)):
         return True
     is_unlike = text.shape is not ours.shape or column.role is not output.role
     if is_unlike or text.evidence.get("text_fixed"):
@@ -129,11 +131,25 @@ def _are_graded_approaches(rows: Rows, first: Column, second: Column) -> bool:
     return all(_is_an_approach(rows, column) for column in (first, second))
 
 
+def _are_graded_alike(rows: Rows, first: Column, second: Column) -> bool:
+    """`answer_gpt4` and `answer_bing`, beside `judge_gpt4` and `judge_bing`."""
+    shared = set(first.words) & set(second.words)
+    if first.path[:-1] != second.path[:-1] or not head_roles("_".join(shared)) & _ANSWERS:
+        return False
+    beside = [c for c in rows.columns.all if c.path[:-1] == first.path[:-1] and c.mostly(bool)]
+
+    def verdicts(text: Column) -> set[frozenset[str]]:
+        own = frozenset(text.words) - shared
+        return {frozenset(c.words) - own for c in beside if own and own < set(c.words)}
+
+    return bool(verdicts(first) & verdicts(second))
+
+
 def _is_an_approach(rows: Rows, text: Column) -> bool:
     """Whether a verdict begins with the text's first word, and no longer answer does."""
     beside = (c for c in rows.columns.all if c.path[:-1] == text.path[:-1] and len(c.words) > 1)
     own = [column for column in beside if column.words[:1] == text.words[:1]]
-    answers = [c for c in own if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_text]
+    answers = [c for c in own if c.role in _ANSWERS and c.is_text]
     is_graded = any(c.words[-1] == "correct" and holds_scores(c) for c in own)
     return is_graded and text is max(answers, key=lambda column: column.length, default=None)
 

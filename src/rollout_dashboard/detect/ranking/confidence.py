@@ -150,7 +150,7 @@ def _text_doubts(best: Candidate) -> Iterator[str]:
     if other := next((column for column in rows.near if _is_another_reply(best, column)), None):
         yield f"Took {best.label('text')} as the model's text, and not {other.dotted!r}."
     if not rows.text.is_named and _is_deep_in_lists(best):
-        yield f"Took each {best.label('text')} as a rollout, but it may be a part of one."
+        yield f"Took each {rows.text.column.dotted!r} as a rollout, but it may be a part of one."
     if unused := _unused_prose(best):
         ours = best.label("text")
         yield f"Took {ours} as the model's text, but {unused.dotted!r} has more prose."

@@ -28,7 +28,7 @@ from .weights import Evidence
 _COUNTED = vocabulary("correct passed pass solved success successful resolved matched")
 _FORMS = DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
 
-_MOST_COMPARED, _MOST_RATINGS = 24, 11
+_MOST_COMPARED, _MOST_RATINGS, _RUNNING_COMPARED = 24, 11, 24
 
 Numbers = Sequence[float | None]
 
@@ -138,6 +138,7 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
         and (is_float if not sureness else 0.6 * (0 < sureness < 0.66)),
         "score_levels": not sureness and is_float and varies and _has_few_levels(numbers),
         "score_counter": not sureness and _are_counters(numbers),
+        "score_running": is_fraction and _is_a_running_mean(values),
         "score_count": _is_count(column, numbers),
         "score_odd_range": column.phrase in ("score", "rating")
         and varies
@@ -177,6 +178,14 @@ def _is_count(column: Column, numbers: list[float]) -> bool:
     """`passed: 7` counts tests, and `correct: 3` may be the right option. Neither is a verdict."""
     is_verdict = _COUNTED.intersection(column.words) and not {"score", "reward"} & set(column.words)
     return bool(is_verdict) and max(numbers, default=0) > 1 and all(map(float.is_integer, numbers))
+
+
+def _is_a_running_mean(values: Numbers) -> bool:
+    """Whether the n-th value is the share of right answers among the first n."""
+    right = [(value or 0) * n for n, value in enumerate(values[:_RUNNING_COMPARED], 1)]
+    gains = (later - earlier for earlier, later in pairwise([0, *right]))
+    are_verdicts = all(min(abs(gain), abs(gain - 1)) < 0.01 for gain in gains)
+    return are_verdicts and len(set(values[:_RUNNING_COMPARED])) > 4
 
 
 def _are_counters(numbers: list[float]) -> bool:

@@ -39,6 +39,7 @@ _TURN_LISTS = vocabulary("turn action chat dialogue dialog conversation move int
 _MAYBE_TURN_LISTS = vocabulary("step history round trajectory traj trace transcript")
 _ACTIONS = vocabulary("action command cmd")
 _SPEAKERS = vocabulary("agent speaker player debater")
+_JUDGES = vocabulary("annotator judge_model evaluator_model grader_model eval_model")
 _OF_A_HIT = vocabulary("chunk_id passage_id docid")
 _COUNTERS = vocabulary("id idx index num number")
 _ENDS_AN_EPISODE = vocabulary("done terminated")  # as in Gym
@@ -331,6 +332,7 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
     outer = columns.get(column.levels[0][:-1]) if column.levels else None
     is_text_elsewhere = outer and outer.texts and column.path != column.levels[0]
     evidence["text_retrieved"] = _is_retrieved(columns, column)
+    evidence["text_after_judge"] = _follows_a_judge(columns, column)
     evidence["text_missing"] = 2 if is_text_elsewhere else max(0, 1 - filled / 0.7)
     if column.texts and not column.conversations:
         evidence["text_prose"] = column.is_prose
@@ -343,6 +345,16 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
         evidence["text_snapshots"] = _are_snapshots(column)
         evidence["text_many_turns"] = min(1, (sum(replies) / len(replies) - 1)) if replies else 0
     return evidence
+
+
+def _follows_a_judge(columns: Columns, column: Column) -> bool:
+    """As AlpacaEval's `raw_completion` follows `annotator`, which follows the model's `output`."""
+    if column.role not in OUTPUT_ROLES or BY_MODEL.intersection(column.words):
+        return False
+    earlier = [c for c in columns.beside(column.levels) if c.place < column.place and c.is_text]
+    judges = [c.place for c in earlier if c.phrase in _JUDGES and not c.is_prose]
+    replies = [c.place for c in earlier if c.role in OUTPUT_ROLES and c.is_prose and c.varies]
+    return bool(judges and replies) and min(replies) < max(judges)
 
 
 def _is_retrieved(columns: Columns, column: Column) -> bool:

@@ -31,6 +31,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_in_prompt": (-5, "quoted in the prompt, unlike another possible answer"),
     "text_beside_generated": (-1.5, "a dataset's usual name, beside a text named as generated"),
     "text_holds_prediction": (3, "the extracted prediction comes from it"),
+    "text_after_judge": (-6, "follows a judge's name, which follows another reply"),
     "text_retrieved": (-5, "a passage that a search found"),
     "text_concatenated": (-8, "only other fields, joined"),
     # by the model that was fitted on real runs
@@ -80,6 +81,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "score_only": (0.75, "the only varying fraction"),
     "score_not_quality": (-3, "only climbs, follows the text's length, or is an advantage"),
     "score_counter": (-3, "whole numbers of many sizes, as ids and counts are"),
+    "score_running": (-8, "the mean so far, rather than each rollout's own"),
     "score_count": (-5, "named as a verdict, but holds counts"),
     "score_odd_range": (-2.5, "always negative or above 100, as a log probability or a vote count"),
     "score_missing": (-8, "not in the rollouts' records, or in few and with no telling name"),
