@@ -3,8 +3,9 @@
 import pytest
 
 from detect.runs import ask, asked, by_source, dialogue, ignored, rollouts, said, write_files
-from detect.test_misleading_fields import ROWS, prose
+from detect.test_misleading_fields import ROWS, THINGS, doubts, prose
 from detect.test_stored_forms import long
+from rollout_dashboard.detect.detector import detect
 
 
 def session():
@@ -79,7 +80,11 @@ def test_a_field_that_says_which_model_it_is_by(run):
 
 @pytest.mark.parametrize(
     ("numbers", "are_steps"),
-    [((945, 2855, 3144, 4658, 5213, 6368, 9869), False), ((50, 150, 400, 450, 900, 1500), True)],
+    [
+        ((945, 2855, 3144, 4658, 5213, 6368, 9869), False),
+        ((50, 150, 400, 450, 900, 1500), True),
+        ((1, 4, 16, 64, 256, 1024, 4096), True),
+    ],
 )
 def test_scattered_numbers_in_names_are_ids(run, numbers, are_steps):
     files = {f"{number}_text.txt": long(n) for n, number in enumerate(numbers)}
@@ -129,3 +134,27 @@ def test_systems_that_each_have_a_verdict_under_their_name(run):
     assert [[(said(r), r.score) for r in own] for own in found] == [
         [(prose(n, system), n % (k + 2) == 0) for n in ROWS] for k, system in enumerate(systems)
     ]
+
+
+def test_a_predicted_category_is_a_reply_and_a_given_one_no_prompt(run):
+    rows = [{"category": "Fruit of all kinds", "predicted_category": THINGS[n % 8]} for n in ROWS]
+    found = rollouts(write_files(run, {"out.jsonl": rows}))
+    assert [(asked(r), said(r)) for r in found] == [(None, THINGS[n % 8]) for n in ROWS]
+
+
+def test_replies_under_a_steering_strength_are_no_judges(run):
+    rows = [{"prompt": ask(n), "strength_4": {"response": prose(n)}} for n in ROWS]
+    assert list(map(said, rollouts(write_files(run, {"a.jsonl": rows})))) == list(map(prose, ROWS))
+
+
+def test_a_rating_out_of_100_is_offered_as_the_score_and_a_row_number_is_not(run):
+    rows = [{"prompt": ask(n), "response": prose(n), "u": n, "v": n * 37 % 100} for n in range(30)]
+    [source] = detect(write_files(run, {"a.jsonl": rows})).manifest["rollout_sources"]
+    assert {other["fields"].get("score") for other in source["alternatives"]} - {None} == {"v"}
+
+
+def test_rewarded_steps_may_be_rollouts_of_their_own(run):
+    def step(n):
+        return {"step": n, "action": prose(n), "observation": long(n, "see"), "reward": n % 2}
+
+    assert "each record may be" in doubts(write_files(run, {"log.jsonl": list(map(step, ROWS))}))

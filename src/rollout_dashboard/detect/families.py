@@ -102,10 +102,10 @@ class Family:
 
 
 def _are_scattered(files: list[str]) -> bool:
-    """As the ids of a few drawn examples are. Checkpoints keep some stride."""
+    """As the ids of a few drawn examples are. Checkpoints keep a stride, or a growing one."""
     numbers = sorted({int(step_from_path(file) or 0) for file in files})
     gaps = [later - earlier for earlier, later in pairwise(numbers)]
-    return len(set(gaps)) == len(gaps) > 5 and math.gcd(*gaps) == 1
+    return len(set(gaps)) == len(gaps) > 5 and math.gcd(*gaps) == 1 and gaps != sorted(gaps)
 
 
 def split_extension(name: str) -> tuple[str, str]:

@@ -104,9 +104,8 @@ class _Joiner:
         is_own = neighbours == [verdict] and len(set(map(posixpath.dirname, files))) == len(files)
         beside = {"beside": posixpath.basename(file)}
         if keys:
-            is_own &= "equals" not in keys and _is_unique(
-                verdict, str(fieldpath.parse(keys["on"])[0])
-            )
+            own_key = str(fieldpath.parse(keys["on"])[0])
+            is_own &= "equals" not in keys and _is_unique(verdict, own_key)
             if len(files) > 1 and is_own:
                 return beside | keys, True
             return ({"file": file} | keys, is_own) if len(other.family.files) == 1 else None

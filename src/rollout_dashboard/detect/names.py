@@ -121,14 +121,13 @@ REFERENCE_WORDS = vocabulary(
 )
 _JUDGE = vocabulary(
     "judge judgment judgement critique critic feedback review grader grading verdict evaluation"
-    " evaluate evaluator explanation justification annotation comment verifier strength weakness"
-    " weaknesse"
+    " evaluate evaluator explanation justification annotation comment verifier"
 )
 _NOT_PROSE = vocabulary(
     "id idx uid uuid path dir directory file filename folder template format type name hash time"
     " timestamp date reason token url status error traceback mode version len length key field"
     " column schema logprob mask count split stderr image description level tag score reward"
-    " test note warning rate pct percent ratio mean similarity category"
+    " test note warning rate pct percent ratio mean similarity"
 )
 # Names of other things, unless the model is said to have written them: `generated_test`.
 _WRITTEN = vocabulary("test description note review comment feedback explanation query article")

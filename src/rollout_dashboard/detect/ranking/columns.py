@@ -123,6 +123,10 @@ class Column:
         is_one_text = self.path[-1:] == (self.name,) and self.is_prose
         if self.phrase in ("reason", "step") and is_one_text and self.length > 200:
             return Role.REASONING  # far longer than why a request ended, or than a step's number
+        if self.name.lower() in ("strengths", "weaknesses") and self.is_prose:
+            return Role.JUDGEMENT
+        if self.phrase == "category" and self.length < 60:
+            return Role.NOT_PROSE
         if self.phrase == "environment" and self.is_prose and self.varies and self.length > 80:
             return Role.OBSERVATION  # far longer than its name
         if role is not Role.UNKNOWN or not self.is_named_for_a_model:

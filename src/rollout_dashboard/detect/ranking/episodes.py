@@ -89,7 +89,10 @@ def _episode_a_file(
         return None
     rows = [{name: value for name, value in row.items() if name != counter} for row in rows]
     signal = Signal(3, f"one action and its result per record, numbered by {counter}")
-    return _event_stream(family, sample, rows, None, signal, fields)
+    reading = _event_stream(family, sample, rows, None, signal, fields)
+    if "score" in reading.entry["fields"]:
+        reading.add_doubt(0.6, "Took each file as one episode, but each record may be a rollout.")
+    return reading
 
 
 def _event_stream(

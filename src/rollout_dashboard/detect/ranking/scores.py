@@ -189,8 +189,10 @@ def _is_a_running_mean(values: Numbers) -> bool:
 
 
 def _are_counters(numbers: list[float]) -> bool:
-    """A rating in whole numbers has few levels."""
-    return len(set(numbers)) > _MOST_RATINGS and all(map(float.is_integer, numbers))
+    """A rating in whole numbers goes up to 100 at most, and in no order."""
+    is_a_rating = max(numbers, default=0) <= 100 and numbers != sorted(numbers)
+    are_many = len(set(numbers)) > _MOST_RATINGS
+    return are_many and not is_a_rating and all(map(float.is_integer, numbers))
 
 
 def _shares(rows: Rows, choices: list[Choice]) -> Iterator[Choice]:
