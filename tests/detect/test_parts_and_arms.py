@@ -59,7 +59,8 @@ def test_an_unknown_models_short_verdicts(run):
         for n in ROWS
     ]
     found = by_source(write_files(run, {"cases.jsonl": rows})).values()
-    assert [list(map(said, own)) for own in found] == [[row[m] for row in rows] for m in models]
+    expected = [[row[model] for row in rows] for model in sorted(models)]
+    assert [list(map(said, own)) for own in found] == expected
 
 
 def test_the_prompt_that_was_changed_is_the_one_that_was_given(run):

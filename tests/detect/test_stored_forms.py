@@ -153,7 +153,9 @@ def test_an_unknown_model_among_known_ones(run):
     models = ("vicuna", "wombat", "gpt4", "numbat", "llama")
     replies = {model: [prose(n, model) for n in ROWS] for model in models}
     found = by_source(write_files(run, {"generations.json": replies}))
-    assert [list(map(said, own)) for own in found.values()] == list(replies.values())
+    assert [list(map(said, own)) for own in found.values()] == [
+        replies[model] for model in ("vicuna", "gpt4", "llama", "wombat", "numbat")
+    ]
     assert {asked(rollout) for own in found.values() for rollout in own} == {None}
 
 
@@ -169,9 +171,15 @@ def test_approaches_that_each_have_a_verdict(run):
 
 
 def test_lists_of_many_lengths_are_replies_in_parts(run):
-    parts = {str(n): [prose(n + k) for k in range(1 + n % 5)] for n in range(20)}
+    parts = [[prose(n + k) for k in range(1 + n % 3)] for n in range(21)]
     found = rollouts(write_files(run, {"answers.json": parts}))
-    assert list(map(said, found)) == ["\n".join(own) for own in parts.values()]
+    assert list(map(said, found)) == ["\n".join(own) for own in parts]
+
+
+def test_such_lists_in_a_document_keep_their_items_places_with_a_warning(run):
+    parts = {str(n): [prose(n + k) for k in range(1 + n % 5)] for n in range(20)}
+    assert "may each be one reply" in doubts(write_files(run, {"answers.json": parts}))
+    assert list(map(said, rollouts(run))) == [text for own in parts.values() for text in own]
 
 
 def test_lists_of_one_reply_are_not_doubted_as_parts(run):

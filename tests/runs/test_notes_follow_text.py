@@ -224,6 +224,18 @@ def test_keys_to_a_line_that_is_passed_over_and_to_a_text_that_is_not_read(run):
             shown.ask("rollout", key=next(iter(gone)).partition("-")[0] + "-7")
 
 
+def test_keys_to_items_of_an_array_that_are_passed_over(run):
+    write_json(run / "a.json", ROWS)
+    describe(run, SOURCE | {"glob": "a.json"})
+    keys = text_by_key(run)
+    describe(run, SOURCE | {"glob": "a.json", "where": {"step": {"not": 0}}})
+    gone = keys.keys() - text_by_key(run).keys()
+    assert gone
+    with opened(run) as shown:
+        for key in gone:
+            assert keys[key] in shown.ask("rollout", key=key)["messages"][0]["content"]
+
+
 def test_keys_hold_from_a_folder_above_or_below_unless_they_fit_two_runs(tmp_path):
     run = tmp_path / "runs/a"
     write_jsonl(run / "rollouts.jsonl", ROWS)

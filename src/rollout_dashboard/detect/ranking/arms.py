@@ -31,7 +31,13 @@ def arms_of(best: Candidate, texts: list[Text]) -> list[Text]:
     arms = [text for text in texts if text is ours or _is_peer(best, text)]
     most = _MOST_NAMED_ARMS if all(arm.is_named for arm in arms) else _MOST_ARMS
     is_several = len(arms) <= most and ours.shape is not Shape.PAIR
-    return sorted(arms, key=lambda text: text.column.place) if is_several else [ours]
+
+    def order(arm: Text) -> tuple[bool, int]:
+        """Keys go by a source's place among its file's, so the surest arms keep the first ones."""
+        is_less_sure = arm.column.is_among_models or arm.column.role is not ours.column.role
+        return is_less_sure, arm.column.place
+
+    return sorted(arms, key=order) if is_several else [ours]
 
 
 def restrict(rows: Rows, arms: list[Text]) -> frozenset[str]:

@@ -291,7 +291,7 @@ class Columns:
                 is_as_long = column.length * 2 > min(model.length for model in known)
                 is_prose = column.is_prose and known[0].is_prose and is_as_long
                 agrees = sum(text in answers for text in column.texts) > 0.9 * len(column.texts)
-                is_later = column.place > known[0].place
+                is_later = column.place > known[0].place and column not in known
                 column.is_among_models = is_a_name and is_later and (is_prose or agrees)
 
     def _add(self, path: Path, cell: Cell, value: Any) -> None:

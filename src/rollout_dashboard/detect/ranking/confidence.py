@@ -12,7 +12,7 @@ from ...renderer.dashboard_lib.core.values import to_score
 from ..names import OUTPUT_ROLES, Role, role_of
 from .candidates import ROLES, Candidate
 from .choices import Choice
-from .columns import Column
+from .columns import Column, names_in
 from .prompts import explanations
 from .score_names import name_sureness
 from .scores import holds_scores, is_request_status
@@ -151,6 +151,8 @@ def _text_doubts(best: Candidate) -> Iterator[str]:
         yield f"Took {best.label('text')} as the model's text, and not {other.dotted!r}."
     if not rows.text.is_named and _is_deep_in_lists(best):
         yield f"Took each {rows.text.column.dotted!r} as a rollout, but it may be a part of one."
+    if _is_in_uneven_lists(best):
+        yield "Took each item as a rollout, but lists of so many lengths may each be one reply."
     if unused := _unused_prose(best):
         ours = best.label("text")
         yield f"Took {ours} as the model's text, but {unused.dotted!r} has more prose."
@@ -172,6 +174,15 @@ def _is_deep_in_lists(best: Candidate) -> bool:
     """In a list within a list, with no prompt's name to say where a rollout begins."""
     lists = sum(level[-1] is Wild.ITEMS for level in best.rows.text.levels)
     return lists > 1 and not best.prompt.evidence.get("prompt_named")
+
+
+def _is_in_uneven_lists(best: Candidate) -> bool:
+    """Each prompt gets as many samples, and only the file's name says that these are samples."""
+    column = best.rows.text.column
+    is_an_item = best.rows.text.shape is Shape.COMPLETION and column.path[-1:] == (Wild.ITEMS,)
+    if not is_an_item or names_in(column.path) or best.score.fields:
+        return False
+    return len(set(best.rows.columns.sizes(column.levels[-1]).values())) > 3
 
 
 def _unused_prose(best: Candidate) -> Column | None:

@@ -25,7 +25,7 @@ from ..names import (
     vocabulary,
 )
 from ..sample import Peers
-from .columns import Column, Columns, names_in
+from .columns import Column, Columns
 from .preference_pairs import pairs
 from .text_comparisons import CELLS_COMPARED, compare_with_others
 from .text_model import TextModel
@@ -255,7 +255,9 @@ def _counts_turns(column: Column, *, has_actions: bool) -> bool:
 def _are_uneven(columns: Columns, column: Column) -> bool:
     """Each prompt gets as many samples. Episodes run for as long as they need."""
     sizes = [size for size in columns.sizes(column.levels[-1]).values() if size]
-    is_named = bool(names_in(column.path)) and column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
+    # Joining the items of a document's lists would renumber its records, and with them old keys.
+    is_a_record = column.path == (Wild.ITEMS,)
+    is_named = not is_a_record and column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
     is_bare = column.path[-1] is Wild.ITEMS and not is_named
     is_message = column.phrase == "message" and max(sizes, default=0) > 2
     near = columns.beside(column.levels)
@@ -263,8 +265,8 @@ def _are_uneven(columns: Columns, column: Column) -> bool:
     others = (c for c in near if c is not column)
     has_answer = any(c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose for c in others)
     counts = Counter(sizes)
-    has_no_usual_size = len(counts) > 2 and max(counts.values()) < 0.7 * len(sizes) > 10
-    is_uneven = len(sizes) > 3 and (len(counts) > 3 or has_no_usual_size or is_message)
+    is_irregular = len(counts) > 2 and max(counts.values()) < 0.7 * len(sizes) > 10
+    is_uneven = len(sizes) > 3 and (len(counts) > 3 or (is_a_record and is_irregular) or is_message)
     return is_bare and is_uneven and not is_scored and not has_answer
 
 
