@@ -72,12 +72,15 @@ class Sample:
     def listed(self) -> tuple[str, Sample] | None:
         """Where each file is a document around one list: the path to its items, and those."""
         lists = list(map(main_list, self.records)) if self.is_one_document else []
-        found = [(own, file) for own, file in zip(lists, self.file_of, strict=False) if own]
-        if len(found) < len(lists) or len({path for (path, _), _ in found}) != 1:
+        found = list(filter(None, lists))
+        paths = {path for path, _ in found}
+        if len(found) < len(lists) or len(paths) != 1:
             return None
-        records = [record for (_, own), _ in found for record in own]
-        files = [file for (_, own), file in found for _ in own]
-        return found[0][0][0], Sample(Container.ARRAY, records, files, is_whole=self.is_whole)
+        items = Sample(Container.ARRAY, is_whole=self.is_whole)
+        for (_, records), file in zip(found, self.file_of, strict=False):
+            items.records += records
+            items.file_of += [file] * len(records)
+        return paths.pop(), items
 
 
 def spread(items: list[T], count: int) -> list[T]:

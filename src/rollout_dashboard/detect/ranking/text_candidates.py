@@ -214,7 +214,8 @@ def _is_parsed_answer(columns: Columns, column: Column) -> bool:
 
 
 def _turn_evidence(columns: Columns, column: Column) -> Evidence:
-    name = "".join(phrase(str(token)) for token in column.levels[-1][-2:-1])
+    level = column.levels[-1]
+    name = phrase(str(level[-2])) if len(level) > 1 else ""  # a record that is a list has none
     is_scored_whole = any(c.phrase in OUTCOMES for c in columns.beside(column.levels[:-1]))
     per_turn = [c for c in columns.beside(column.levels) if c.levels == column.levels]
     is_acted = column.phrase in _ACTIONS or any(c.phrase in _ENDS_AN_EPISODE for c in per_turn)
@@ -265,7 +266,7 @@ def _are_uneven(columns: Columns, column: Column) -> bool:
     others = (c for c in near if c is not column)
     has_answer = any(c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose for c in others)
     counts = Counter(sizes)
-    is_irregular = len(counts) > 2 and max(counts.values()) < 0.7 * len(sizes) > 10
+    is_irregular = len(sizes) >= 15 and len(counts) > 2 and max(counts.values()) < 0.7 * len(sizes)
     is_uneven = len(sizes) > 3 and (len(counts) > 3 or (is_a_record and is_irregular) or is_message)
     return is_bare and is_uneven and not is_scored and not has_answer
 
