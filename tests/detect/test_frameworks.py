@@ -53,6 +53,7 @@ def test_a_subfolder_or_one_file_takes_the_step_from_its_records(run, inside):
 def test_every_framework_has_a_run_here():
     assert {framework.name for framework in FRAMEWORKS} == {
         "open-instruct",  # has no text; see test_framework_details.py
+        *("BFCL", "Codex CLI", "Gemini CLI"),  # see test_agent_streams.py
         *(case[0] for case in RUNS),
     }
 

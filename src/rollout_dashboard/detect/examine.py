@@ -330,7 +330,7 @@ def _known(framework: Framework, entry: dict[str, Any], sample: Sample) -> Readi
 
 
 def _count_in_sample(entry: dict[str, Any], sample: Sample) -> int:
-    if entry["format"] == "trajectory":
+    if entry["format"] in ("trajectory", "event_stream"):
         return len(set(sample.file_of))
     records = sample.records
     if "records" in entry:

@@ -9,6 +9,8 @@ from . import (
     areal,
     art,
     atropos,
+    bfcl,
+    coding_agents,
     evalscope,
     harbor,
     inspect_ai,
@@ -73,6 +75,9 @@ FRAMEWORKS: tuple[Framework, ...] = (
     opentelemetry.FRAMEWORK,
     swe_agent.FRAMEWORK,
     swe_agent.MINI,
+    bfcl.FRAMEWORK,
+    coding_agents.CODEX,
+    coding_agents.GEMINI,
     agent_trace.FRAMEWORK,
 )
 

@@ -17,6 +17,7 @@ from ..files.record import Problem, Record
 from ..files.streams import open_stored
 from ..manifest import Source, suggestion
 from .base import Checkpoint, Item, Unit, UnitFormat
+from .coding_agents import add_agent_event, add_call
 from .conversation import add_reasoning, opening, prompt_messages, turns
 from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
@@ -157,12 +158,12 @@ class _Assembler:
 
 def _add_event(messages: list[Message], event: dict[str, Any]) -> bool:
     """Add what an event says. Returns whether it was a turn, rather than news of the rollout."""
+    if add_agent_event(messages, event):
+        return True
     kind = kind_of(event)
     text = next((event[key] for key in _TEXT_KEYS if event.get(key) is not None), None)
     if kind == "tool_call":
-        if not messages or messages[-1]["role"] != "assistant" or "context" in messages[-1]:
-            messages.append({"role": "assistant", "content": ""})
-        messages[-1].setdefault("tool_calls", []).append(tool_call(event))
+        add_call(messages, tool_call(event))
     elif kind in ("tool_result", "tool_response", "observation"):
         result = {**event, "role": "tool", "content": text_of(text), "name": event.get("tool")}
         messages.extend(normalise([result]))

@@ -258,6 +258,7 @@ class Fields:
             "$position": lambda record, binding: digest(f"{file}:{record.position}", 4),
             "$digest": lambda record, binding: digest(repr((file, record.value, binding))),
             "$empty": lambda record, binding: "",
+            "$true": lambda record, binding: True,
             "$joined": self.joined,
             "$prompt": partial(self._text_of, ("content_prompt",)),
             "$completion": partial(self._text_of, ("content_completion", "content")),

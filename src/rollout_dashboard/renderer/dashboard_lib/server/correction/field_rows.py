@@ -25,6 +25,7 @@ _NAMES = {
     "$parent": "above the list",
     "$joined": "other file",
     "$empty": "nothing",
+    "$true": "true",
 }
 _LINE_CUTS = [
     {"label": "the first line", "text": "\n", "nth": 1},
