@@ -29,7 +29,7 @@ def test_under_meaningless_names_a_reply_is_likelier_than_a_question_or_a_label(
 
 def test_an_unnamed_reply_beats_a_label_with_a_likelier_name(run, monkeypatch):
     records = [
-        {"question": ask(n), "summary": f"{FRUITS[n % 3]} in crate {n % 2}", "draft": reply(n)}
+        {"question": ask(n), "summary": f"{FRUITS[n % 3]} in crate {n % 2}", "blurb": reply(n)}
         for n in NUMBERS
     ]
     assert texts(run, {"out.jsonl": records}) == REPLIES

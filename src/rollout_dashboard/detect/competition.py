@@ -22,7 +22,7 @@ from .copies import (
     rollouts_in,
     telling,
 )
-from .derived_files import drop_derived, drop_statistics
+from .derived_files import drop_derived, drop_judge_calls, drop_statistics
 from .equal_files import drop_equal_files, drop_exports, drop_regraded, drop_ungraded
 from .examine import Verdict
 from .families import Family, split_extension
@@ -35,6 +35,7 @@ from .signals import THRESHOLD, is_named_like_a_dataset, path_signals, total
 _MOST_COMPARED, _MOST_COPIES, _MANY_TEXTS, _LITTLE = 200, 4, 5, 0.25
 _STORED = (".json", ".jsonl", ".csv")
 _REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
+_FACTS = vocabulary("meta metadata manifest")  # about a model, with a reply to show that it runs
 _REFERENCE_ANSWERS = re.compile(r"(?<![a-z])(?:reference|gold|ground_truth)_(?:answer|solution)")
 _BACKUP = re.compile(r"[_. -](?:backup|bak|partial|copy|tmp)(?=\.\w+$)")
 _TIME = re.compile(r"20\d{6}[_T-]?\d{6}[^/]*$")
@@ -59,6 +60,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
     drop_derived(read_back, verdicts)
+    drop_judge_calls(verdicts)
     drop_statistics(root, verdicts)
     drop_regraded(read_back, verdicts)
     _drop_write_ups(verdicts)
@@ -76,16 +78,6 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
         is_nameless = reading.role is Role.UNKNOWN and not (is_structured or is_scored)
         if total(reading.signals) <= THRESHOLD + (2 if is_nameless else 1):
             reading.add_doubt(0.6, LITTLE_EVIDENCE)
-
-
-def accept_near_misses(verdicts: list[Verdict]) -> None:
-    """In a run with no other source, read the files that fell one point short, and say so."""
-    for verdict in verdicts:
-        for reading in verdict.rejected:
-            if reading.is_near_miss:
-                reading.add_doubt(0.4, LITTLE_EVIDENCE)
-                verdict.readings.append(reading)
-        verdict.rejected = [] if verdict.readings else verdict.rejected
 
 
 def _accept_twins(verdicts: list[Verdict]) -> None:
@@ -221,7 +213,8 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
         is_named = bool(_REPORTS.intersection(words(verdict.family.template)))
         is_bare_log = all(r.is_in_a_log and r.lacks_prompts for r in verdict.readings)
         is_bare_log = is_bare_log and bool(_REPORTS.intersection(words(verdict.family.stem)))
-        is_document = is_named and is_plain and verdict.sample.is_one_document
+        is_one_example = verdict.rollouts == 1 and bool(_FACTS & set(words(verdict.family.stem)))
+        is_document = ((is_named and is_plain) or is_one_example) and verdict.sample.is_one_document
         return (is_document or (is_bare_log and not is_scored(verdict))) and verdict.rollouts < 20
 
     def is_scored(verdict: Verdict) -> bool:
@@ -316,6 +309,9 @@ def _is_input_of(entry: Entry, other: Entry) -> bool:
     answers = set(map(str, reading.outputs))
     if not answers or not their_reading.outputs or verdict.sample.fields == theirs.sample.fields:
         return False
+    asked = set(telling([prompt for prompt in their_reading.prompts if prompt]))
+    if reading.lacks_prompts and overlap(set(telling(reading.outputs)), asked) > 0.7:
+        return True  # a bare list of the prompts
     prompts = {t for c in reading.columns if c.role is Role.PROMPT for t in telling(c.values)}
     prompts = prompts or set(telling([prompt for prompt in reading.prompts if prompt]))
     columns = their_reading.columns

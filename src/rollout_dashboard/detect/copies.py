@@ -154,9 +154,23 @@ def _holds_all(
 ) -> bool:
     """A search of their own file would find any texts, so another list in it is read back."""
     if copy[0] is not original[0]:
-        return all(search.holds(original[0], text) for text in texts)
+        is_held = all(search.holds(original[0], text) for text in texts)
+        return is_held and not quotes(original[1], copy[1])
     written = "\0".join(read_back.texts(*original))
     return all(text in written for text in texts)
+
+
+def quotes(asking: Reading, answered: Reading) -> bool:
+    """Whether many of one's prompts hold a reply of the other's, which its own text does not."""
+    long = [text for text in telling(answered.outputs) if len(text) > _SHORTEST_CONTAINED]
+    passages = [text[:_OPENING_CHARACTERS] for text in long]
+    pairs = spread(list(zip(asking.prompts, asking.outputs, strict=False)), 3 * _TEXTS_COMPARED)
+    quoting = sum(
+        any(passage in prompt and passage not in str(reply) for passage in passages)
+        for prompt, reply in pairs
+        if prompt
+    )
+    return quoting > max(2, len(pairs) / 3)
 
 
 def _doubt_if_shorter(original: Entry, copy: Entry) -> None:
@@ -273,6 +287,7 @@ def _may_repeat(copy: Entry, original: Entry) -> bool:
         return rollouts_in(copy) * 1.1 < rollouts_in(original)
     would_lose_prompts = original[1].lacks_prompts and not copy[1].lacks_prompts
     is_only_printed = original[1].is_in_a_log and not copy[1].is_in_a_log
+    would_lose_prompts = would_lose_prompts and rollouts_in(copy) * 3 > rollouts_in(original)
     if (would_lose_prompts or is_only_printed) and fullness(original) < fullness(copy):
         return False
     if rollouts_in(original) < 0.9 * rollouts_in(copy):

@@ -18,11 +18,12 @@ from .copies import (
     is_near,
     is_read,
     least_full_first,
+    quotes,
     rollouts_in,
 )
 from .examine import Verdict
 from .families import without_slots
-from .names import OUTPUT_ROLES, Role, head_roles
+from .names import OUTPUT_ROLES, Role, head_roles, role_of
 from .read_back import ReadBack, Row
 from .row_matching import Table, match_rows
 from .sample import opening_of, spread
@@ -44,6 +45,16 @@ def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
         if may_describe and _describes(
             entry, other, read_back.rows(*entry), read_back.rows(*other)
         ):
+            drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
+            entry[0].grades = other[0] if "score" in entry[1].entry["fields"] else None
+
+
+def drop_judge_calls(verdicts: list[Verdict]) -> None:
+    """A judge's prompts quote another source's replies, so a search would find each twice."""
+    entries = least_full_first(verdicts)
+    for entry in (e for e in entries if role_of(e[0].family.stem) is Role.JUDGEMENT):
+        others = (o for o in entries if is_read(o) and o[0].sample.fields != entry[0].sample.fields)
+        if other := next((o for o in others if quotes(entry[1], o[1])), None):
             drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
             entry[0].grades = other[0] if "score" in entry[1].entry["fields"] else None
 

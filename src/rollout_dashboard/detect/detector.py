@@ -15,7 +15,7 @@ from ..renderer.dashboard_lib.files.tree import Tree, natural_key
 from ..renderer.dashboard_lib.manifest import VERSION, parse_source
 from .audit import audit
 from .code_files import read_code_files
-from .competition import accept_near_misses, settle
+from .competition import settle
 from .context import choose_context
 from .cross_checks import cross_check
 from .examine import Examiner, Verdict
@@ -28,6 +28,7 @@ from .file_sets import (
 from .ignored import list_ignored, tfevents_patterns
 from .joins import add_joins
 from .joins_by_name import join_by_name
+from .last_resort import accept_likely_prose, accept_near_misses
 from .layouts.base import Finding
 from .loose_steps import drop_loose_steps
 from .notebooks import read_notebooks
@@ -157,9 +158,8 @@ def _verdicts(tree: Tree, read_back: ReadBack, survey: Survey) -> list[Verdict]:
     examine_small_logs_together(tree, verdicts)
     examine_small_documents_together(tree, verdicts)
     split_logs_alike(tree.root, read_back, verdicts)
-    if not any(v.readings for v in verdicts) and not any(
-        f.sources for f in survey.findings.values()
-    ):
+    has_known_layout = any(finding.sources for finding in survey.findings.values())
+    if not has_known_layout and not any(verdict.readings for verdict in verdicts):
         accept_near_misses(verdicts)
     for verdict in verdicts:
         if verdict.readings:
@@ -168,11 +168,13 @@ def _verdicts(tree: Tree, read_back: ReadBack, survey: Survey) -> list[Verdict]:
             if verdict.family.has_slots:
                 verdict.scale *= survey.samples.get(file) or survey.samples.get(dirname(file), 1)
     count_exactly(tree, verdicts)
-    if not any(finding.sources for finding in survey.findings.values()):
+    if not has_known_layout:
         read_plain_files(tree.root, verdicts)
     read_a_file_for_each_model(tree, survey, verdicts)
     read_code_files(survey, verdicts)
     read_notebooks(tree, survey, verdicts)
+    if not has_known_layout and not any(verdict.readings for verdict in verdicts):
+        accept_likely_prose(tree, verdicts)
     verdicts.sort(key=lambda verdict: natural_key(verdict.family.files[0]))
     return sorted(verdicts, key=lambda v: not v.readings or is_held_out_path(v.family.template))
 

@@ -77,7 +77,9 @@ def examine_small_documents_together(tree: Tree, verdicts: list[Verdict]) -> Non
         if verdict.sample.is_one_document and verdict.sample.keys:
             sets[peer_templates(verdict.family)[0], frozenset(verdict.sample.keys)].append(verdict)
     for (template, _), members in list(sets.items())[:_MOST_SETS]:
-        if len(members) < _FEWEST_FILES:
+        opened = {file for member in members for file in member.sample.file_of}
+        files = [file for member in members for file in member.family.files]
+        if len(files) < _FEWEST_FILES or (len(members) == 1 and len(opened) > 1):
             continue
         merged = examine(tree, merged_family(template, [member.family for member in members]))
         if merged.readings or merged.rejected:

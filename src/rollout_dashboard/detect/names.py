@@ -96,7 +96,7 @@ _HEADS = {
     Role.OUTPUT: "output",
     Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
     " sample candidate choice attempt transcript trajectory sequence result sql proof"
-    " command cmd sol",
+    " command cmd sol res draft",
     Role.REASONING: "reasoning thinking thought think cot rationale scratchpad",
     Role.OBSERVATION: "observation obs state stdout",
     Role.PROMPT: " ".join(PROMPT_WORDS),
@@ -131,7 +131,7 @@ _NOT_PROSE = vocabulary(
     "id idx uid uuid path dir directory file filename folder template format type name hash time"
     " timestamp date reason token url status error traceback mode version len length key field"
     " column schema logprob mask count split stderr image description level tag score reward"
-    " test note warning rate pct percent ratio mean similarity"
+    " test note warning rate pct percent ratio mean similarity effort trigger"
 )
 # Names of other things, unless the model is said to have written them: `generated_test`.
 _WRITTEN = vocabulary("test description note review comment feedback explanation query article")
@@ -273,6 +273,7 @@ def describes_its_head(name: str) -> bool:
 
 
 _SAMPLE_LISTS = vocabulary("choice candidate sample attempt")
+_LISTED_REFERENCES = (("reference",), ("gold",), ("expected",))
 
 
 def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
@@ -289,6 +290,8 @@ def role_at(enclosing: tuple[str, ...], own: tuple[str, ...]) -> Role:
         if outer in above:
             return Role.NOT_PROSE if role in (Role.PROMPT, Role.SYSTEM) else outer
     if role is Role.AMBIGUOUS and Role.REFERENCE in map(role_of, enclosing):
+        return Role.REFERENCE
+    if enclosing and words(enclosing[-1])[:1] in _LISTED_REFERENCES and role not in OUTPUT_ROLES:
         return Role.REFERENCE
     if role in (Role.AMBIGUOUS, Role.OUTPUT) and Role.PROMPT in above:
         return Role.REFERENCE

@@ -112,7 +112,10 @@ def _is_only_sentences(plain: _Plain) -> bool:
     """Nothing names it as outputs, but it is a test's length and the run has nothing else."""
     is_possible = plain.role is Role.UNKNOWN and "train" not in words(plain.name)
     is_long = len(plain.lines) >= _A_TEST and not _is_named_for_inputs(plain.verdict.family)
-    is_varied = len(set(plain.lines)) * 2 > len(plain.lines) and not is_templated(plain.lines[:200])
+    # A model that is asked the same again and again repeats itself.
+    distinct = list(dict.fromkeys(plain.lines))
+    is_varied = len(distinct) > min(len(plain.lines) / 2, 2 * _A_TEST)
+    is_varied = is_varied and not is_templated(distinct[:200])
     return is_possible and is_long and is_varied and plain.has_a_text_a_line
 
 

@@ -21,6 +21,7 @@ from .score_names import name_sureness
 from .scores import holds_scores
 from .text_comparisons import open_alike
 from .texts import REWRITTEN, Shape, Text
+from .twin_columns import have_like_companions
 from .weights import points
 
 _MOST_ARMS, _MOST_NAMED_ARMS = 8, 100
@@ -39,6 +40,8 @@ def arms_of(best: Candidate, texts: list[Text]) -> list[Text]:
     """The best reading's text and its peers, such as `response_a` and `response_b`."""
     ours = best.rows.text
     arms = [text for text in texts if text is ours or _is_peer(best, text)]
+    if paired := [arm for arm in arms if arm is not ours and _are_companions(best, arm)]:
+        arms = [arm for arm in arms if arm is ours or arm in paired or arm.is_named]
     most = _MOST_NAMED_ARMS if all(arm.is_named for arm in arms) else _MOST_ARMS
     is_several = len(arms) <= most and ours.shape is not Shape.PAIR
 
@@ -120,8 +123,12 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     if text.shape is ours.shape and _are_named_for_two_models(best.rows, output, column):
         return not text.evidence.get("text_fixed")
     is_unlike = text.shape is not ours.shape or column.role is not output.role
+    if not is_unlike and _is_a_shared_baseline(ours, text):
+        return True
     if is_unlike or text.evidence.get("text_fixed"):
         return False
+    if _are_companions(best, text):
+        return True
     are_models = all(
         c.is_among_models or (c.is_named_for_a_model and len(c.path) == 1) for c in (column, output)
     )
@@ -142,6 +149,25 @@ def _is_peer(best: Candidate, text: Text) -> bool:
     if column.name == output.name:
         return _is_the_same_field_of_another_arm(best.rows, column)
     return _is_a_field_for_another_arm(best, text)
+
+
+def _is_a_shared_baseline(ours: Text, text: Text) -> bool:
+    """Each run's file may repeat the `base` model's replies. They are still no dataset's."""
+    is_a_reply = text.column.role is Role.RESPONSE and text.column.name == ours.column.name
+    own = text.column.path_words - ours.column.path_words
+    return is_a_reply and bool(text.evidence.get("text_fixed") and own & {"base", "baseline"})
+
+
+def _are_companions(best: Candidate, text: Text) -> bool:
+    """Whether two unnamed texts each have the same fields of their own, as a score or a cost."""
+    output, column = best.rows.text.column, text.column
+    if text.shape is not Shape.COMPLETION or not column.role is output.role is Role.UNKNOWN:
+        return False
+    differing = set(column.words) ^ set(output.words)
+    is_a_version = (_VERSIONS_OF_ONE_TEXT | REWRITTEN | {"original", "orig"}) & differing
+    is_apart = not (_extends(column, output) or _extends(output, column))
+    are_replies = column.is_prose and output.is_prose and is_apart and not is_a_version
+    return are_replies and have_like_companions(best.rows.columns.all, output, column)
 
 
 def _are_named_for_two_models(rows: Rows, first: Column, second: Column) -> bool:

@@ -14,7 +14,16 @@ from ...renderer.dashboard_lib.core.fieldpath import Path, Wild
 from ...renderer.dashboard_lib.core.rollout import Message
 from ...renderer.dashboard_lib.core.values import join_tokens, to_number
 from ...renderer.dashboard_lib.formats.dialects import ROLES, normalise
-from ..names import Role, names_a_model, phrase, role_at, role_of, vocabulary, words
+from ..names import (
+    Role,
+    mentions_a_model,
+    names_a_model,
+    phrase,
+    role_at,
+    role_of,
+    vocabulary,
+    words,
+)
 from ..sample import Peers
 from .model_columns import among_methods, among_models, among_settings
 from .structures import (
@@ -22,12 +31,14 @@ from .structures import (
     are_tokens,
     as_messages,
     gathered,
+    is_a_reply_by_name,
     is_a_text_by_name,
     is_keyed_by_id,
     opened,
     sibling_patterns,
     tuple_titles,
 )
+from .twin_columns import roles_by_twin
 
 # A record's number, then the item or key that each wildcard of the path stands for.
 Cell = tuple[Any, ...]
@@ -235,6 +246,8 @@ class Columns:
             column.is_among_models = True
         for column in among_methods(self.all):
             column.is_among_models, column.role = True, Role.PREDICTION
+        for column, role in list(roles_by_twin(self.all)):
+            column.role = role
 
     def get(self, path: Path) -> Column | None:
         return self._by_path.get(path)
@@ -305,7 +318,7 @@ class Columns:
             self._add_list(path, cell, value, most)
         elif isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
             self._add_table((*path, "data"), cell, value["columns"], value["data"])
-        elif not (patterns := self._numbered_patterns(value)) and self._is_map(path, value):
+        elif not (patterns := self._numbered_patterns(value)) and self._is_map(path, cell, value):
             # Parallel maps may list their keys in different orders.
             known = self._first_keys.setdefault(cell, list(islice(value, most)))
             is_parallel = len(value) > most and all(key in value for key in known)
@@ -341,10 +354,12 @@ class Columns:
             self._numbered[keys] = sibling_patterns(value)
         return self._numbered[keys]
 
-    def _is_map(self, path: Path, value: dict[Any, Any]) -> bool:
+    def _is_map(self, path: Path, cell: Cell, value: dict[Any, Any]) -> bool:
         if path not in self._maps and value:
             is_a_row = not path and are_rows_of_a_table(self.records)
             is_keyed = not is_a_row and is_keyed_by_id(dict(islice(value.items(), 32)))
+            key = cell[-1] if path[-1:] == (Wild.VALUES,) else ""
+            is_keyed = is_keyed or (mentions_a_model(str(key)) and is_a_reply_by_name(value))
             self._maps[path] = is_keyed or (len(self.records) < 20 and is_a_text_by_name(value))
         return self._maps.get(path, False)
 

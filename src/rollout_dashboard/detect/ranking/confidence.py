@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from ...renderer.dashboard_lib.core.fieldpath import Wild
 from ...renderer.dashboard_lib.core.values import to_score
-from ..names import OUTPUT_ROLES, Role, role_of
+from ..names import Role, role_of
 from .candidates import ROLES, Candidate
 from .choices import Choice
 from .columns import Column, names_in
-from .prompts import explanations
+from .prompts import explanations, graded_answer
 from .score_names import name_sureness
 from .scores import holds_scores, is_request_status
 from .steps import TRAINING_STEP, restarting_step
@@ -26,9 +25,6 @@ _NOUNS = {
     "score": "the score",
     "step": TRAINING_STEP,
 }
-_RATING = re.compile(
-    r"\[\[(?:[\d.]{1,4}|[A-C][<>=AB]{0,3})\]\]|(?:^|\n)\W{0,3}(?:Rating|Score|Verdict)\W{0,2}:"
-)
 _SHOWS_A_SCORE = ("score_named", "score_advantage", "score_reference", "score_is_match")
 _NO_VALUE = ("", "nan", "none", "null", "n/a", "na", "-")
 _FARTHEST_ALTERNATIVE = 9  # points behind the best
@@ -140,11 +136,8 @@ def _false_scores(best: Candidate, ranked: list[Candidate]) -> Iterator[str]:
 
 def _text_doubts(best: Candidate) -> Iterator[str]:
     rows = best.rows
-    some = rows.text.column.texts[:8]
-    answers = (c for c in rows.near if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose)
-    if sum(bool(_RATING.search(text)) for text in some) * 2 > len(some):
-        for answer in islice(answers, 1):
-            yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
+    if answer := graded_answer(rows):
+        yield f"{best.label('text')} reads like a judge's rating of {answer.dotted!r}."
     if best.evidence["text"].get("turns_uneven") and not best.evidence["text"]["turns_named"]:
         yield f"Took every text in {rows.text.column.dotted!r} as the model's, but none has a role."
     if other := next((column for column in rows.near if _is_another_reply(best, column)), None):

@@ -98,7 +98,8 @@ def _kind_of_text(best: Candidate) -> Signal:
         is_varied = evidence.get("text_markers") or (
             output.length >= 20 and len(set(output.texts)) * 2 > len(output.texts)
         )
-        is_label = output.is_text and not (output.is_prose or is_varied or "answer" in output.words)
+        is_answer = evidence.get("text_as_in_peers") or {"answer", "raw"} & set(output.words)
+        is_label = output.is_text and not (output.is_prose or is_varied or is_answer)
         is_options = output.phrase == "choice" and output.length < 80
         return Signal(int(not is_label and not is_options), "a name that may mean a model's output")
     if _is_a_category(output):

@@ -27,8 +27,11 @@ from .text_comparisons import open_alike
 from .texts import Shape, observations
 from .weights import Evidence, points
 
-_MOST_COMPARED = 6
-_EXPLANATIONS = ("explanation", "rationale", "justification", "reason")
+_MOST_COMPARED, _HEADING = 6, 120
+_RATING = re.compile(
+    r"\[\[(?:[\d.]{1,4}|[A-C][<>=AB]{0,3})\]\]|(?:^|\n)\W{0,3}(?:Rating|Score|Verdict)\W{0,2}:"
+)
+_EXPLANATIONS = ("explanation", "rationale", "justification", "reason", "comment")
 _PASSAGES = (
     "context",
     "passage",
@@ -72,7 +75,9 @@ def prompt_choices(rows: Rows) -> list[Choice]:
         others = (str(other.values[0]).strip() for other in named if other is not choice)
         choice.evidence["prompt_fullest"] = any(o in first and o != first.strip() for o in others)
         # One `prompt` above many `question`s is the instruction that they share.
-        choice.evidence["prompt_shared"] = any(_is_above(choice, other) for other in named)
+        choice.evidence["prompt_shared"] = any(
+            _is_above(choice, other) or _is_a_heading_of(choice, other) for other in named
+        )
     foreign = [choice for choice in named if _is_not_latin(choice.values)]
     if len(foreign) < len(named) and _is_not_latin(rows.text.column.texts):
         for choice in foreign:
@@ -86,6 +91,10 @@ def prompt_choices(rows: Rows) -> list[Choice]:
                 )
                 if len(parts) == 2 and ("instruction" in names or _complete_each_other(*parts)):
                     found.append(_choice(rows, parts, choice.evidence | {"prompt_parts": 1}))
+    if (graded := graded_answer(rows)) and graded.place < rows.text.column.place:
+        for choice in (c for c in named if c.column and c.column.place < graded.place):
+            parts = [*filter(None, [choice.column]), graded]
+            found.append(_choice(rows, parts, choice.evidence | {"prompt_parts": 1}))
     for depth in range(len(rows.text.levels)):
         keys = [cell[depth + 1] for cell in rows.cells]
         texts = rows.text.column.cells.values()
@@ -106,6 +115,25 @@ def _is_above(outer: Choice, inner: Choice) -> bool:
         return False
     is_finer = len(set(inner.values)) > 2 * len(set(outer.values))
     return len(outer.column.levels) < len(inner.column.levels) and is_finer
+
+
+def _is_a_heading_of(heading: Choice, question: Choice) -> bool:
+    """Such as `Prompt: baseline, problem 7 of 100`, in which only the numbers change."""
+
+    def wordings(choice: Choice) -> int:
+        return len({re.sub(r"\d+", "", value[:_HEADING]) for value in choice.values if value})
+
+    is_a_line = heading.column is not None and 0 < heading.column.length < _HEADING
+    is_asked = heading.evidence.get("prompt_asks")
+    return is_a_line and not is_asked and wordings(heading) == 1 and wordings(question) > 3
+
+
+def graded_answer(rows: Rows) -> Column | None:
+    """If the model's text reads like a judge's rating: the answer that it rates."""
+    some = rows.text.column.texts[:8]
+    answers = (c for c in rows.near if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose)
+    is_a_rating = sum(bool(_RATING.search(text)) for text in some) * 2 > len(some)
+    return next(answers, None) if is_a_rating else None
 
 
 def _complete_each_other(passage: Column, question: Column) -> bool:

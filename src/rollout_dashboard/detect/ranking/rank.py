@@ -162,8 +162,11 @@ def _conversation_reading(
 
 
 def _after_an_impossible_text(ranked: list[Candidate], family: Family) -> list[Candidate]:
-    """If a guessed text leads and can be no model's: the readings of those that are named so."""
-    if ranked[0].rows.text.is_named or content_signals(ranked[0], family.files[0])[0].points > 0:
+    """If the leading text can be no model's: the readings of those that are named so."""
+    leader = ranked[0].rows.text
+    is_parsed = leader.column.role is Role.PREDICTION and leader.column.is_numeric
+    is_sure = leader.is_named and not is_parsed
+    if is_sure or content_signals(ranked[0], family.files[0])[0].points > 0:
         return []
     leaders = {candidate.rows: candidate for candidate in reversed(ranked)}
     signals = {rows: content_signals(best, family.files[0]) for rows, best in leaders.items()}

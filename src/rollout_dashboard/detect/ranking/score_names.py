@@ -34,7 +34,7 @@ _HOLD_OTHERS = vocabulary(
 )
 _PRELIMINARY = vocabulary("format run compile compilation syntax")  # met by many wrong answers
 _BEFORE_ACTING = vocabulary("reset initial")
-TOTALS = vocabulary("total overall final sum combined")
+TOTALS = vocabulary("total overall final sum combined consensus")
 _OTHER = vocabulary(
     "time timestamp tstamp ts duration latency elapsed second sec ms cost price token len length"
     " count num n advantage adv ref reference baseline gt gold expected mean avg average std var"

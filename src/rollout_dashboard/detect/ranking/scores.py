@@ -28,6 +28,7 @@ from .weights import Evidence
 _COUNTED = vocabulary("correct passed pass solved success successful resolved matched")
 _FORMS = DERIVED_FORMS | vocabulary("raw original orig unnormalized max")
 
+_EXPECTED, _PREDICTED = vocabulary("true actual real"), vocabulary("predicted pred")
 _REQUESTS = vocabulary("api request parse parsing")
 _MOST_COMPARED, _MOST_RATINGS, _RUNNING_COMPARED = 24, 11, 24
 
@@ -127,6 +128,7 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
     values = list(map(to_score, rows.values(column)))
     numbers = [value for value in values if value is not None]
     sureness = max(name_sureness(column, own) for own in (qualifier, _own_words(rows, column)))
+    sureness = -1 if _is_to_be_predicted(rows, column) else sureness
     is_float = any(isinstance(v, (float, str)) and "." in str(v) for v in column.values[:40])
     varies = len(set(numbers)) > 1
     is_fraction = varies and max(map(abs, numbers)) <= 1
@@ -157,6 +159,15 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
     elif sureness < 0.66:
         note = f"Guessed that {label} is the score."
     return Choice({"score": spec_of(column)}, label, values, evidence, column, note)
+
+
+def _is_to_be_predicted(rows: Rows, column: Column) -> bool:
+    """Neither `true_score` nor `predicted_score` says how well a grader did."""
+    twins = {
+        c.words[0] for c in (column, *rows.near) if c.words[1:] == column.words[1:] == ("score",)
+    }
+    sides = _EXPECTED & twins, _PREDICTED & twins
+    return all(sides) and column.words[0] in _EXPECTED | _PREDICTED
 
 
 def _own_words(rows: Rows, column: Column) -> frozenset[str]:

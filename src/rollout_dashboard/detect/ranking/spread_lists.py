@@ -23,7 +23,7 @@ def spread_columns(columns: Columns, text: Text, near: list[Column]) -> Iterator
     has_prompt = any(c.role is Role.PROMPT and c.is_prose for c in near)
     has_score = any(_is_score(column) for column in near)
     for column in columns.all:
-        if column in near or not column.levels or not _is_plain_list(column):
+        if column in (*near, text.column) or not column.levels or not _is_plain_list(column):
             continue
         is_prompt = not has_prompt and column.role is Role.PROMPT and column.is_prose
         if is_prompt and _is_asked_in_each_list(columns, text, column):

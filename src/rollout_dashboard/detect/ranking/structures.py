@@ -22,7 +22,7 @@ _SERVER_REPLY = re.compile(r""""object": ?"(chat\.|text_|response")|"candidates"
 _LOOKS_LIKE_AN_ID = re.compile(r"[\d ]")
 _NUMBERED_KEY = re.compile(r"(\D+)(\d{1,7})(\D*)")
 _CHECKPOINT = re.compile(r"(?i)(?<![a-z])(?:step|iter|iteration|checkpoint|ckpt|epoch)[ _-]?\{\}")
-_LONG_REPR, _MANY_TEXTS = 120, 40
+_LONG_REPR, _MANY_TEXTS, _MANY_REPLIES = 120, 40, 8
 
 
 def opened(path: Path, value: Any) -> Any:
@@ -179,6 +179,15 @@ def is_a_text_by_name(value: dict[Any, Any]) -> bool:
     """Whether it maps many names, such as books', to a text each. No record has so many fields."""
     some = list(islice(value.values(), _MANY_TEXTS))
     return len(some) == _MANY_TEXTS and all(map(is_sentence, some))
+
+
+def is_a_reply_by_name(value: dict[Any, Any]) -> bool:
+    """Whether what is filed under a model's name maps many questions' names to a text each."""
+    roles = [role_of(str(key)) for key in value]
+    is_unnamed = roles.count(Role.UNKNOWN) >= 0.6 * len(roles) and Role.PROMPT not in roles
+    are_texts = all(isinstance(text, str) for text in value.values())
+    are_replies = are_texts and sum(map(is_sentence, value.values())) >= 0.8 * len(value)
+    return len(value) >= _MANY_REPLIES and is_unnamed and are_replies
 
 
 def are_rows_of_a_table(records: list[Any]) -> bool:

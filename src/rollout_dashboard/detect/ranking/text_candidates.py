@@ -123,6 +123,7 @@ def _shapes_of(columns: Columns, column: Column) -> Iterator[Text]:
         yield Text(shape, column)
         return
     may_be_output = column.role in (*OUTPUT_ROLES, Role.AMBIGUOUS)
+    may_be_output |= column.phrase == "raw" and column.is_text
     if column.texts and all(map(_PATH_OR_TIME.fullmatch, column.texts[:8])):
         return
     if _holds_measurements(column) or _holds_totals(column) or _counts_generations(column):
@@ -337,6 +338,7 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
         filled = min(filled, len({cell[0] for cell in column.cells}) / len(outer.cells))
     is_text_elsewhere = outer and outer.texts and column.path != column.levels[0]
     evidence["text_retrieved"] = _is_retrieved(columns, column)
+    evidence["text_options"] = _are_options(columns, column)
     evidence["text_after_judge"] = _follows_a_judge(columns, column)
     evidence["text_missing"] = 2 if is_text_elsewhere else max(0, 1 - filled / 0.7)
     if column.texts and not column.conversations:
@@ -350,6 +352,15 @@ def _value_evidence(columns: Columns, text: Text, longest: float) -> Evidence:
         evidence["text_snapshots"] = _are_snapshots(column)
         evidence["text_many_turns"] = min(1, (sum(replies) / len(replies) - 1)) if replies else 0
     return evidence
+
+
+def _are_options(columns: Columns, column: Column) -> bool:
+    """A few short `choices`, beside the letter or number of the right one."""
+    if column.phrase != "choice" or column.path[-1:] != (Wild.ITEMS,) or column.length > 150:
+        return False
+    near = columns.beside(column.levels[:-1])
+    keys = (c for c in near if c.role is Role.REFERENCE or c.phrase == "answer")
+    return any(c.mostly(str, int) and not c.mostly(bool) and c.length < 3 for c in keys)
 
 
 def _follows_a_judge(columns: Columns, column: Column) -> bool:

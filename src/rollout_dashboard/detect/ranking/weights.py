@@ -32,6 +32,7 @@ FEATURES: dict[str, tuple[float, str]] = {
     "text_beside_generated": (-1.5, "a dataset's usual name, beside a text named as generated"),
     "text_holds_prediction": (3, "the extracted prediction comes from it"),
     "text_after_judge": (-6, "follows a judge's name, which follows another reply"),
+    "text_options": (-5, "the options of a multiple-choice question"),
     "text_retrieved": (-5, "a passage that a search found"),
     "text_concatenated": (-8, "only other fields, joined"),
     # by the model that was fitted on real runs

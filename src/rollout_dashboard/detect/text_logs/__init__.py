@@ -30,7 +30,7 @@ from .chats import chat_candidate
 from .doubts import left_out, split_doubts, step_doubts
 from .evidence import FEW_SAMPLES, compare, promise, weigh
 from .excerpts import Log, conversion_for, excerpts_of
-from .known import gpt2_candidate
+from .known import gpt2_candidate, zero_shot_cot_candidate
 from .marks import Kind
 from .refining import by_line, completed
 from .roles import LabelRole, label_role
@@ -118,6 +118,7 @@ def _log_and_trials(log: Log) -> tuple[Log, list[Trial]]:
 def _ranked(log: Log) -> list[Trial]:
     """Labelled splits, and unless their names settle it, the others too."""
     whole = spoken_candidate(log) or gpt2_candidate(log) or debate_candidate(log)
+    whole = whole or zero_shot_cot_candidate(log)
     if whole and (trials := _tried(log, [whole])):
         return trials
     proposed = sorted(candidates(log), key=promise, reverse=True)

@@ -57,6 +57,8 @@ _OF_TRAINING = re.compile(
 _OPENS_A_PAGE = re.compile(
     rb"(?i)\W{0,9}<(?:!doctype html|html|head|body|table|h1|div|style|meta)\b"
 )
+# Not `text`, `bash` or `json`, under which people paste what a script printed.
+_CODE_FENCE = re.compile(r"```(?:python|py|c|cpp|java|js|jsx|javascript|rust|go|sql|verilog)\s*")
 _PROBES, _PROBE_BYTES = 24, 1 << 17
 
 
@@ -108,10 +110,10 @@ class Log:
             for mark in marks:
                 self.places[mark.shape].append(number)
                 self.examples.setdefault(mark.shape, mark)
-        self._unmark(_lines_in_prompts(self.lines))
+        self._unmark(_lines_in_prompts(self.lines) | _lines_in_code(self.lines))
 
     def _unmark(self, quoted: set[int]) -> None:
-        """Forget the labels that a prompt's own wording accounts for."""
+        """Forget the labels that a prompt's own wording, or quoted code, accounts for."""
         for shape in {mark.shape for line in quoted for mark in self.marks[line]}:
             others = [line for line in self.places[shape] if line not in quoted]
             if len(others) < len(self.places[shape]) / 3:
@@ -183,6 +185,18 @@ def _lines_in_prompts(lines: list[str]) -> set[int]:
             if token["end"] and opened is not None:
                 inside.update(range(opened + 1, number + 1))
             opened = number if "user" in token[0] or "system" in token[0] else None
+    return inside
+
+
+def _lines_in_code(lines: list[str]) -> set[int]:
+    """The lines of closed code blocks. A reply that was cut short leaves its block open."""
+    inside: set[int] = set()
+    opened = None
+    for number, line in enumerate(lines):
+        if line.startswith("```"):
+            if opened is not None and line.rstrip() == "```":
+                inside.update(range(opened + 1, number))
+            opened = number if _CODE_FENCE.fullmatch(line) else None
     return inside
 
 

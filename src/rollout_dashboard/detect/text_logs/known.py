@@ -46,6 +46,27 @@ _OPENENV = {
 }
 
 
+# What the zero-shot chain-of-thought script and its many forks print: a count, the question on one
+# line, the reply with no label, and then the answer as it is parsed.
+_ZERO_SHOT_COT_LABELS = ["1st data", "pred_before :", "pred_after :", "pred :", "GT :"]
+_ZERO_SHOT_COT_SAMPLE = re.compile(r"\n\*{25}\n\d+st data\n")
+
+
+def zero_shot_cot_candidate(log: Log) -> Candidate | None:
+    """Its labels name only the parsed answer, so they would hide the reply."""
+    text = "\n" + "\n".join(log.lines)
+    samples = len(_ZERO_SHOT_COT_SAMPLE.findall(text))
+    if not 1 < 0.8 * samples <= text.count("\npred_before :"):
+        return None
+    labels = _ZERO_SHOT_COT_LABELS
+    entry = {"start": labels[:1], "labels": labels, "one_line": labels, "text": True}
+    names = [AS_PROMPT, "printed_before", "printed_after", AS_ID]
+    meanings = dict(zip(Split(entry).names, names, strict=False)) | {"text": AS_OUTPUT}
+    return Candidate(
+        entry | {"end": ["*" * 25]}, blocks=samples, meanings=meanings, is_certain=True
+    )
+
+
 def gpt2_candidate(log: Log) -> Candidate | None:
     """GPT-2's sampling scripts print only a banner, so any label under it is the model's own."""
     places = [n for n, line in enumerate(log.lines) if _GPT2_BANNER.fullmatch(line)]

@@ -52,6 +52,7 @@ _TITLE = re.compile(rf"{_LEAD}[^\W\d][\w ]{{0,30}}[^\w.,;]{{0,6}}$")
 _HEADER = re.compile(
     rf"{_LEAD}(?=\w)(?:[^\W\d]\w{{0,30}}=(?=\S)|(?:[^\W\d_]{{1,20}}[ _]){{1,3}}#?{NUMBER})"
 )
+_IN_A_YEAR = re.compile(r"In \d[\d.,]* ?,? [a-z]")  # a sentence, though `In:` labels a prompt
 _TUPLE = re.compile(r"""\(["'](?=.*["'], .*\)$)""")
 _OBJECT = re.compile(r"""(?:[^{}"'\n]{0,40}[: ])?\[?\{(?:\s*$|\s*["'][^"'\n]{1,60}["']\s*:)""")
 _MORE_PAIRS = re.compile(rf"\s*(?:{NUMBER}|True|False)[\d/]*[ ,|;\])]+[^\W\d][\w ]{{0,30}}:")
@@ -172,11 +173,14 @@ def _opening(line: str) -> Mark | None:
     ) is LabelRole.SCORE:
         return mark_of(assigned[0], Kind.LABEL)
     is_title = len(line) < 50 and _TITLE.match(line) and (line.isupper() or not line[0].isalpha())
-    if is_title and (mark := mark_of(line, Kind.LABEL)).role is not LabelRole.NONE:
+    is_code = line[:1].isspace() and line.lstrip()[:1].islower()  # such as Verilog's `output f`
+    if is_title and not is_code and (mark := mark_of(line, Kind.LABEL)).role is not LabelRole.NONE:
         return mark
     found = _HEADER.match(line)
     if found and found[0].endswith("=") and SCORE_PAIR.search(line, found.end()):
         return mark_of(found[0], Kind.HEADER)._replace(role=LabelRole.SCORE)
+    if found and _IN_A_YEAR.match(line):
+        return None
     return mark_of(found[0], Kind.HEADER) if found else None
 
 

@@ -18,7 +18,8 @@ from .base import Checkpoint, Converter, Item, RecordFormat, Unit, UnitFormat, f
 _OPENING, _BEFORE_A_TEXT = 256, b" \t\r\n\xef\xbb\xbf"
 CODE_SUFFIXES = (
     *(".py", ".js", ".ts", ".c", ".cpp", ".cu", ".rs", ".go", ".java", ".sql"),
-    *(".v", ".sv", ".lean", ".pddl"),
+    *(".rb", ".php", ".kt", ".swift", ".cs", ".scala", ".jl", ".hs", ".lua"),
+    *(".v", ".sv", ".lean", ".pddl", ".dfy", ".thy", ".smt2"),
 )
 YAML_SUFFIXES = (".yaml", ".yml")
 
