@@ -187,3 +187,64 @@ def test_a_run_with_nothing_else_shows_prose_that_reads_like_replies(run):
 
 def test_such_prose_in_a_dataset_is_not_shown(run):
     assert exchanges(run, {"train.jsonl": list(map(justified, ROWS))}) == []
+
+
+def test_lists_of_replies_by_subject_and_their_cleaned_copy(run):
+    def document(text):
+        sizes = {"Pandas": 9, "Numpy": 10, "Scipy": 11, "Torch": 12}
+        return {name: [text(n + 20 * size) for n in range(size)] for name, size in sizes.items()}
+
+    files = {"answers.json": document(essay), "answers-postprocessed.json": document(cut)}
+    assert [reply for _, reply in exchanges(run, files)] == [
+        reply for replies in files["answers.json"].values() for reply in replies
+    ]
+
+
+def cut(n):
+    return prose(n).upper()
+
+
+def test_a_table_made_from_a_known_frameworks_file_counts_once(run):
+    def answered(n):
+        message = {"role": "assistant", "content": essay(n)}
+        return {"custom_id": f"r{n}", "response": {"body": {"choices": [{"message": message}]}}}
+
+    rows = [{"custom_id": f"r{n}", "response": essay(n)} for n in ROWS]
+    files = {"batch_raw.jsonl": list(map(answered, ROWS)), "batch_result.csv": rows}
+    assert len(exchanges(run, files)) == len(ROWS)
+
+
+def test_a_few_replies_of_each_system_that_were_graded_again(run):
+    arms = {"baseline": "weigh", "rag": "sort"}
+
+    def row(n):
+        answers = {f"{arm}_response": essay(n, verb) for arm, verb in arms.items()}
+        return {"question": ask(n), **answers} | {f"{arm}_score": n % 2 for arm in arms}
+
+    reviewed = [
+        {"question": ask(n), "system": arm, "response": essay(n, verb), "reviewer_score": n}
+        for n in range(3)
+        for arm, verb in arms.items()
+    ]
+    found = exchanges(run, {"results.csv": list(map(row, ROWS)), "manual.csv": reviewed})
+    assert len(found) == 2 * len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda n: {"system": "rag" if n % 2 else "baseline"},
+        lambda n: {"verdict": "correct", "reasoning": prose(n, "check")},
+        lambda n: {"query_classification": {"reasoning": prose(n, "check")}},
+        lambda n: {"prediction_contract": {"target": f"t{n}"}},
+    ],
+    ids=["a system's name", "a grader's reasoning", "a router's reasoning", "a predicted target"],
+)
+def test_a_field_that_is_only_named_like_a_part_of_the_exchange(run, other):
+    rows = [{"prompt": ask(n), "response": essay(n)} | other(n) for n in ROWS]
+    first = rollouts(write_files(run, {"out.jsonl": rows}))[0]
+    assert first.messages == [
+        {"role": "user", "content": ask(0)},
+        {"role": "assistant", "content": essay(0)},
+    ]
+    assert "reference" not in first.meta

@@ -22,7 +22,7 @@ from .copies import (
     rollouts_in,
     telling,
 )
-from .derived_files import drop_derived, drop_judge_calls, drop_statistics
+from .derived_files import drop_cleaned, drop_derived, drop_judge_calls, drop_statistics
 from .equal_files import drop_equal_files, drop_exports, drop_regraded, drop_ungraded
 from .examine import Verdict
 from .families import Family, split_extension
@@ -60,6 +60,7 @@ def settle(root: Path, read_back: ReadBack, verdicts: list[Verdict]) -> None:
     _drop_parts_of_episodes(root, verdicts)
     _drop_side_files(verdicts)
     drop_derived(read_back, verdicts)
+    drop_cleaned(verdicts)
     drop_judge_calls(verdicts)
     drop_statistics(root, verdicts)
     drop_regraded(read_back, verdicts)

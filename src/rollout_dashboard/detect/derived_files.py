@@ -23,21 +23,27 @@ from .copies import (
 )
 from .examine import Verdict
 from .families import without_slots
-from .names import OUTPUT_ROLES, Role, head_roles, role_of
+from .names import OUTPUT_ROLES, Role, head_roles, role_of, vocabulary, words
 from .read_back import ReadBack, Row
 from .row_matching import Table, match_rows
 from .sample import opening_of, spread
 from .signals import THRESHOLD
 
 _PROBES, _SHORTEST_PROBE, _PASSAGE, _LONG = 48, 30, 80, 1_000
+_CLEANED = vocabulary("postprocessed processed sanitized sanitised cleaned extracted")
 _REPLIES_A_ROW, _LABEL, _BYTES_SEARCHED, _MOST_SEARCHES = 5, 40, 4 << 20, 8
 
 
 def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
     """Take away the sources that add no text of the model's to the others."""
     entries = least_full_first(verdicts)
+    known = [(v, reading) for v in verdicts if v.framework for reading in v.readings][
+        :_MOST_SEARCHES
+    ]
     for entry in entries:
-        others = [other for other in entries if is_read(other) and _may_come_from(entry, other)]
+        others = [
+            other for other in entries + known if is_read(other) and _may_come_from(entry, other)
+        ]
         if holder := _holder_of_texts(read_back, entry, others):
             drop(*entry, f"repeats the rollouts of {holder.family.shown}", is_copy=True)
     for entry, other in permutations(entries, 2):
@@ -47,6 +53,20 @@ def drop_derived(read_back: ReadBack, verdicts: list[Verdict]) -> None:
         ):
             drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
             entry[0].grades = other[0] if "score" in entry[1].entry["fields"] else None
+
+
+def drop_cleaned(verdicts: list[Verdict]) -> None:
+    """`samples-sanitized.jsonl` has what was cut out of each reply in `samples.jsonl`."""
+    for entry, other in permutations(least_full_first(verdicts), 2):
+        ours, theirs = (words(verdict.family.stem) for verdict, _ in (entry, other))
+        is_named_so = ours[: len(theirs)] == theirs and "".join(ours[len(theirs) :]) in _CLEANED
+        if not (is_named_so and is_read(other) and entry[0].folder == other[0].folder):
+            continue
+        has_own_score = "score" in entry[1].entry["fields"].keys() - other[1].entry["fields"].keys()
+        is_no_longer = _mean_length(entry[1].outputs) <= 1.1 * _mean_length(other[1].outputs)
+        is_as_many = abs(rollouts_in(entry) - rollouts_in(other)) <= 0.1 * rollouts_in(other)
+        if is_read(entry) and is_no_longer and is_as_many and not has_own_score:
+            drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
 
 
 def drop_judge_calls(verdicts: list[Verdict]) -> None:
@@ -88,10 +108,13 @@ def _may_come_from(entry: Entry, other: Entry) -> bool:
     would_lose_prompts = their_reading.lacks_prompts and not reading.lacks_prompts
     if would_lose_prompts and reading.is_in_a_log != their_reading.is_in_a_log:
         return False
+    if theirs.framework:
+        return "score" not in reading.entry["fields"] and not would_lose_prompts
     if ours.sample.fields != theirs.sample.fields:
         is_excerpt = reading.signals[0].points < THRESHOLD <= their_reading.signals[0].points
         is_a_part = rollouts_in(entry) * 1.5 < rollouts_in(other)
-        is_a_part = is_a_part and "score" not in reading.entry.get("fields", {})
+        is_scored = ["score" in own.entry.get("fields", {}) for own in (reading, their_reading)]
+        is_a_part = is_a_part and is_scored != [True, False]
         return is_excerpt or is_a_part or fullness(entry) <= fullness(other)
     stems = sorted((without_slots(verdict.family.stem) for verdict in (ours, theirs)), key=len)
     return stems[0] in stems[1] and ours.folder == theirs.folder and len(theirs.readings) > 1

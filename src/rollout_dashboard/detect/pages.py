@@ -148,7 +148,8 @@ def row_readings(tree: Tree, family: Family, sample: Sample) -> tuple[Sample, li
 
 def text_reading(tree: Tree, family: Family) -> list[Reading]:
     """One rollout per file, shown as written."""
-    is_named_text = not family.extension and _NAMED_FOR_TEXT & set(words(family.stem))
+    # A script that writes a reply as it came may still name the file `.json`.
+    is_named_text = family.extension in ("", ".json") and _NAMED_FOR_TEXT & set(words(family.stem))
     if (family.extension not in (".txt", ".md") and not is_named_text) or _NAMED_FOR_LOGS & set(
         words(family.stem)
     ):

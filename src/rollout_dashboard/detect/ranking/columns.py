@@ -28,6 +28,7 @@ from ..sample import Peers
 from .model_columns import among_methods, among_models, among_settings
 from .structures import (
     are_rows_of_a_table,
+    are_texts_by_subject,
     are_tokens,
     as_messages,
     gathered,
@@ -360,7 +361,9 @@ class Columns:
             is_keyed = not is_a_row and is_keyed_by_id(dict(islice(value.items(), 32)))
             key = cell[-1] if path[-1:] == (Wild.VALUES,) else ""
             is_keyed = is_keyed or (mentions_a_model(str(key)) and is_a_reply_by_name(value))
-            self._maps[path] = is_keyed or (len(self.records) < 20 and is_a_text_by_name(value))
+            self._maps[path] = is_keyed or (
+                len(self.records) < 20 and (is_a_text_by_name(value) or are_texts_by_subject(value))
+            )
         return self._maps.get(path, False)
 
 

@@ -19,6 +19,7 @@ from ..names import (
     Role,
     describes_its_head,
     vocabulary,
+    words,
 )
 from .choices import Choice, Rows, all_items, shortlist, spec_of
 from .columns import Column
@@ -47,6 +48,7 @@ _IN_TWO_PARTS = (
     ("instruction", "context"),
     *((passage, "question") for passage in _PASSAGES),
 )
+_VERDICTS = vocabulary("verdict score grade rating judgment judgement")
 _MATERIALS = vocabulary("sample story transcript sequence")
 _NOT_LATIN = re.compile("[\u0370-\u1dff\u2e80-\ud7ff]")
 _SHARE = re.compile(r"-?[\d.]+ ?/ ?[\d.]+\W*$")  # `2.0 / 2.0 ✓`
@@ -298,7 +300,8 @@ def _system_prompt(rows: Rows, prompt: Choice) -> Column | None:
     if has_one or is_templated or rows.text.shape is Shape.TEMPLATE:
         return None
     found = (c for c in rows.near if c.role is Role.SYSTEM and c is not prompt.column)
-    return next((c for c in found if _is_usual(rows, c) and c.mostly(str, dict, list)), None)
+    worded = (c for c in found if c.mostly(dict, list) or any(" " in text for text in c.texts))
+    return next((column for column in worded if _is_usual(rows, column)), None)
 
 
 def _is_usual(rows: Rows, column: Column) -> bool:
@@ -331,7 +334,7 @@ def _reasoning(rows: Rows, prompt: Choice) -> Column | None:
     # A bare label or number is explained by what the script stored right beside it.
     beside = [c for c in explanations(rows) if abs(c.place - output.place) == 1]
     found = [column for column in found + beside if column is not prompt.column]
-    found = [column for column in found if not _is_the_datasets(rows, column)]
+    found = [c for c in found if not _is_the_datasets(rows, c) and not _is_a_graders(rows, c)]
     best = max(found, key=lambda column: bool(set(column.words) & set(output.words)), default=None)
     if best is None or output.conversations:
         return None
@@ -339,6 +342,17 @@ def _reasoning(rows: Rows, prompt: Choice) -> Column | None:
         return None  # beside `generated_answer`, this is the dataset's worked solution
     pairs = [(text, output.at(cell)) for cell, text in best.cells.items() if text][:5]
     return None if all(str(part).strip() in str(whole) for part, whole in pairs) else best
+
+
+def _is_a_graders(rows: Rows, column: Column) -> bool:
+    """Whether it explains a verdict that follows the reply, or another step's label."""
+    output = rows.text.column
+    if not output.is_prose or column.phrase not in ("reasoning", "rationale"):
+        return False
+    if column.path[:-1] != output.path[:-1]:
+        return any("classification" in words(name) for name in column.names[:-1])
+    before = (c for c in rows.near if c.place == column.place - 1 > output.place)
+    return any(c.phrase in _VERDICTS or "judge" in c.words for c in before)
 
 
 def _is_the_datasets(rows: Rows, column: Column) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..names import REFERENCE_WORDS, Role, describes_its_head, role_of, vocabulary
+from ..names import REFERENCE_WORDS, Role, describes_its_head, role_of, vocabulary, words
 from .choices import Rows
 from .columns import Column
 from .score_names import MEANS
@@ -19,6 +19,7 @@ def reference_of(rows: Rows) -> Column | None:
         column
         for column in rows.near
         if _is_named_as_reference(column) or column.phrase in ("answer", "solution", "sol")
+        if not _is_the_models(column) and column.words[:1] != ("n",)
         if role_of(column.name) is not Role.UNKNOWN and not MEANS.intersection(column.words)
         if column.mostly(str, int, float) and not column.mostly(bool) and len(column.path) < 4
         if not {"correct", "response", "shot", "reward", "score"} & set(column.words)
@@ -27,6 +28,14 @@ def reference_of(rows: Rows) -> Column | None:
     return min(
         found, key=lambda c: (c.role is not Role.REFERENCE, -len(c.levels), c.length), default=None
     )
+
+
+def _is_the_models(column: Column) -> bool:
+    """A `target` within the parsed `prediction`, or among `scores`, is no expected answer."""
+    above = [words(name) for name in column.names[:-1]]
+    is_loose = _LOOSE_REFERENCES.issuperset(column.words)
+    is_predicted = any(own[:1] in (("prediction",), ("parsed",)) and own[1:] for own in above)
+    return (is_loose and is_predicted) or any(own[-1:] == ("score",) and own[1:] for own in above)
 
 
 def _is_named_as_reference(column: Column) -> bool:

@@ -190,6 +190,14 @@ def is_a_reply_by_name(value: dict[Any, Any]) -> bool:
     return len(value) >= _MANY_REPLIES and is_unnamed and are_replies
 
 
+def are_texts_by_subject(value: dict[Any, Any]) -> bool:
+    """Whether it maps subjects to lists of texts. The columns of a table would be of one length."""
+    lists = [own for own in value.values() if type(own) is list and len(own) >= _MANY_REPLIES]
+    is_unnamed = all(role_of(str(key)) is Role.UNKNOWN for key in value)
+    are_uneven = len(lists) == len(value) and len(set(map(len, lists))) > 3
+    return is_unnamed and are_uneven and all(type(own[0]) is str for own in lists)
+
+
 def are_rows_of_a_table(records: list[Any]) -> bool:
     """Headings such as `GPT-4` and `Option A` look like ids, but every row has the same ones."""
     rows = records[:8]

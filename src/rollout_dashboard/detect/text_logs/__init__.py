@@ -47,6 +47,7 @@ _DOCUMENTS = re.compile(
     r"(?i)readme|licen[cs]e|changelog|contributing|notice|requirements|makefile|copyright|ofl\."
 )
 _MOST_TRIED, _MOST_KINDS, _MOST_RIVALS = 9, 3, 2
+_OPENING = 200
 
 
 @dataclass
@@ -158,6 +159,16 @@ def _tried(log: Log, proposed: list[Candidate], earlier: Sequence[Trial] = ()) -
     return ranked
 
 
+def _is_written_within(trial: Trial, kind: Trial) -> bool:
+    """Whether its texts lie in replies that a score or the like closes, so the model wrote them."""
+    names = [mark.name for mark in kind.candidate.labels]
+    is_closed = kind.output in names[:-1]
+    replies, texts = "\n".join(kind.outputs()), trial.outputs()
+    inside = sum(text.partition("\n")[0][:_OPENING] in replies for text in texts)
+    is_labelled_there = all(mark.example in replies for mark in trial.candidate.labels)
+    return is_closed and is_labelled_there and inside > 0.8 * len(texts)
+
+
 def _is_apart(trial: Trial, kind: Trial) -> bool:
     """Whether these are samples of another kind, such as an evaluation's among the training's."""
     labels = {mark.shape for mark in kind.candidate.labels}
@@ -167,7 +178,9 @@ def _is_apart(trial: Trial, kind: Trial) -> bool:
     is_sure = trial.candidate.regularity > 0.8 and len(trial.records) > 2 and kind.is_named
     has_own_start = not trial.candidate.start or trial.candidate.start.shape not in labels
     openings = tuple(mark.example for mark in trial.candidate.labels)
-    texts = ("\n".join(map(str, record.values())) for record in kind.records)
+    texts = ["\n".join(map(str, record.values())) for record in kind.records]
     if sum(all(label in text for label in openings) for text in texts) * 2 > len(kind.records):
         return False  # a part of most samples, such as a task's examples or a made-up dialogue
+    if _is_written_within(trial, kind):
+        return False
     return has_own_output and is_sure and has_own_start and trial.has_prompt and not trial.is_weak

@@ -42,6 +42,7 @@ _WHOLE_ANSWERS = vocabulary(
     " summary translation action thought agent model ai bot gpt llm code story out actual got"
     " paraphrase rewrite rewritten caption"
 )
+_PIPS_OUTPUT = (("line", "of", "output"), ("end", "of", "output"))  # around a failed build's
 _ENVIRONMENT = vocabulary("observation obs environment env tool feedback")
 
 
@@ -59,7 +60,7 @@ def label_role(name: str) -> LabelRole:
         return LabelRole.SCORE
     if parts[-1] in _MEASURES or parts[0] in _STATISTICS:
         return LabelRole.NONE
-    if len(parts) > 1 and parts[-1] == "end":
+    if len(parts) > 1 and (parts[-1] == "end" or parts in _PIPS_OUTPUT):
         return LabelRole.NONE  # the text is above `--- output end ---`
     if parts[-1] in _SCORES or parts[-2:] == ("f", "1"):
         return LabelRole.SCORE

@@ -93,7 +93,7 @@ def line_fields(name: str, line: str) -> dict[str, Any]:
             return {name: scalar(line)}
         if _OUT_OF.fullmatch(rest) and "reward" in name.lower():
             return {name: scalar(first[1])}  # what is trained on, not its share of the most
-        if re.search("[:=]", rest) and (more := pairs(rest)):
+        if re.search("[:=]", rest) and (more := pairs(rest.replace("**", ""))):
             return {name: scalar(first[1])} | {k: v for k, v in more.items() if k != name}
     elif re.match(rf"{_KEY}(?:=\S|: {NUMBER})", line) and len(more := pairs(line)) > 1:
         return {name: more}
