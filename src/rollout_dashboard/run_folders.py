@@ -59,6 +59,8 @@ def candidate_runs(root: Path, depth: int) -> list[str]:
         return []  # a sweep may have a config, but then so does each of its runs
     if any(_is_harbor(tree, folder) or folder.lower() in _OWN_LOGS for folder in found):
         return []
+    if any(_is_bfcl_scores(tree, folder) for folder in found):
+        return []
     if len(found) == 1 and not _edited_manifest(root / found[0]):
         return []
     return found if len(found) <= _MOST_RUNS else []
@@ -216,6 +218,12 @@ def _is_harbor(tree: Tree, folder: str) -> bool:
     trials = [folder, *(entry.path for entry in _subfolders(tree, folder)[:3])]
     listings = ({entry.name for entry in tree.entries(trial)} for trial in trials)
     return any("lock.json" in names or {"agent", "config.json"} <= names for names in listings)
+
+
+def _is_bfcl_scores(tree: Tree, folder: str) -> bool:
+    """`score/MODEL` goes with `result/MODEL`, so neither is a run."""
+    files = _files_below(tree, folder, 2) if "score" in folder.split("/") else ()
+    return any(entry.name.startswith("BFCL_v") for entry in files)
 
 
 def _edited_manifest(folder: Path) -> Manifest | None:

@@ -1,8 +1,10 @@
 """The sessions that coding agents print, and a benchmark that lists only its failures."""
 
+import shutil
+
 import pytest
 
-from detect.runs import by_source, ignored, rollouts, said, write_files
+from detect.runs import by_source, ignored, rollouts, write_files
 from rollout_dashboard.detect.detector import detect
 from support import export, jsonl
 
@@ -90,10 +92,57 @@ def leaderboard(run, failed, total=4):
 def test_bfcl_results_are_right_unless_they_are_listed(run, failed):
     (found,) = by_source(leaderboard(run, failed)).values()
     assert [rollout.score for rollout in found] == [float(n not in failed) for n in range(4)]
-    assert 'weigh: {"crate": 3}' in said(found[3])
+    call = {"id": None, "name": "weigh", "arguments": {"crate": 3}}
+    assert found[3].messages == [{"role": "assistant", "content": "", "tool_calls": [call]}]
     assert list(ignored(run)) == [SCORES]
 
 
 def test_bfcl_results_that_were_graded_in_part_have_no_scores(run):
     assert [rollout.score for rollout in rollouts(leaderboard(run, [1], total=2))] == [None] * 4
-    assert "no score file covers" in detect(run).manifest["rollout_sources"][0]["notes"]
+    assert "no whole score file" in detect(run).manifest["rollout_sources"][0]["notes"]
+
+
+def test_a_score_file_that_was_cut_short_gives_no_scores(run):
+    lines = (leaderboard(run, [1, 2]) / SCORES).read_text().splitlines(keepends=True)
+    (run / SCORES).write_text("".join(lines[:-1]))
+    assert [rollout.score for rollout in rollouts(run)] == [None] * 4
+
+
+def test_each_of_several_models_has_its_scores(run):
+    leaderboard(run, [1])
+    for kind in "result", "score":
+        shutil.copytree(run / kind / "tiny", run / kind / "large")
+    assert [rollout["score"] for rollout in export(run)] == [1, 0, 1, 1] * 2
+
+
+def test_turns_of_calls_and_a_reply_in_words(run):
+    turns = [[[{"ls": "{}"}], [{"cd": '{"to": "a"}'}], []], ["Done."]]
+    results = [{"id": "a", "result": turns}, {"id": "b", "result": "[ls()]"}]
+    calls, words = rollouts(write_files(run, {RESULTS: jsonl(results)}))
+    assert [m["content"] or m["tool_calls"][0]["name"] for m in calls.messages] == [
+        *("ls", "cd", "Done.")
+    ]
+    assert words.messages == [{"role": "assistant", "content": "[ls()]"}]
+
+
+def test_sessions_that_are_appended_to_one_file_stay_apart(run):
+    write_files(run, {"all.jsonl": codex_session("north")})
+    (first,) = export(run)
+    with (run / "all.jsonl").open("a") as file:
+        file.write(jsonl(codex_session("south") + codex_session("west")))
+    found = export(run)
+    assert found[0] == first
+    assert [rollout["meta"]["thread_id"] for rollout in found[1:]] == [
+        "thread-south",
+        "thread-west",
+    ]
+
+
+def test_a_home_made_tool_result_keeps_its_content(run):
+    events = [
+        {"type": "rollout_start", "prompt": "How many?"},
+        {"type": "tool_call", "tool": "count", "tool_id": "t", "arguments": {}},
+        {"type": "tool_result", "tool": "count", "tool_id": "t", "content": "seven"},
+    ]
+    rows = [event | {"rollout_id": "r"} for event in events]
+    assert rollouts(write_files(run, {"events.jsonl": rows}))[0].messages[-1]["content"] == "seven"

@@ -201,7 +201,7 @@ def test_lists_of_replies_by_subject_and_their_cleaned_copy(run):
 
 
 def cut(n):
-    return prose(n).upper()
+    return prose(n + 1)
 
 
 def test_a_table_made_from_a_known_frameworks_file_counts_once(run):
@@ -248,3 +248,36 @@ def test_a_field_that_is_only_named_like_a_part_of_the_exchange(run, other):
         {"role": "assistant", "content": essay(0)},
     ]
     assert "reference" not in first.meta
+
+
+@pytest.mark.parametrize("word", ["effort", "trigger"])
+def test_replies_under_two_settings(run, word):
+    def row(n):
+        replies = {f"response_low_{word}": essay(n), f"response_high_{word}": essay(n, "sort")}
+        return {"prompt": ask(n), **replies}
+
+    assert len(exchanges(run, {"out.jsonl": list(map(row, ROWS))})) == 2 * len(ROWS)
+
+
+def test_a_file_named_as_cleaned_with_replies_of_its_own(run):
+    files = {
+        name: [{"prompt": ask(n), "response": essay(n, verb)} for n in ROWS]
+        for name, verb in (("results.jsonl", "weigh"), ("results_cleaned.jsonl", "sort"))
+    }
+    assert len(exchanges(run, files)) == 2 * len(ROWS)
+
+
+def test_a_judge_in_training_is_read_though_it_quotes_other_replies(run):
+    def call(n, step):
+        exchange = {"prompt": f"Rate this:\n{essay(n)}", "response": prose(n + step, "rate")}
+        return exchange | {"step": step, "reward": n % 2}
+
+    calls = [call(n, step) for step in (10, 20) for n in ROWS]
+    replies = [{"prompt": ask(n), "response": essay(n)} for n in ROWS]
+    found = rollouts(write_files(run, {"answers.jsonl": replies, "judge_rollouts.jsonl": calls}))
+    assert sum(rollout.step is not None for rollout in found) == len(calls)
+
+
+def test_a_system_prompt_with_no_spaces(run):
+    rows = [{"system": "你是一个助手", "prompt": ask(n), "response": essay(n)} for n in ROWS]
+    assert rollouts(write_files(run, {"out.jsonl": rows}))[0].messages[0]["role"] == "system"

@@ -35,7 +35,9 @@ def read_code_files(survey: Survey, verdicts: list[Verdict]) -> None:
     for path in sorted(code, key=natural_key):
         alike[f"{ANY}/" * path.count("/") + ANY + posixpath.splitext(path)[1]].append(path)
     for template, files in alike.items():
-        if sum(path.endswith(posixpath.splitext(template)[1]) for path in code) < _FEWEST_FILES:
+        of_its_kind = sum(path.endswith(posixpath.splitext(template)[1]) for path in code)
+        are_numbered = all(any(map(str.isdigit, path)) for path in files)  # unlike `run.py`
+        if (of_its_kind if are_numbered and len(files) > 2 else len(files)) < _FEWEST_FILES:
             continue
         family, taken = Family(template, files), set(files)
         signal = Signal(THRESHOLD, "the run is little but numbered files of code")

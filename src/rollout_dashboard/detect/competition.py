@@ -35,7 +35,8 @@ from .signals import THRESHOLD, is_named_like_a_dataset, path_signals, total
 _MOST_COMPARED, _MOST_COPIES, _MANY_TEXTS, _LITTLE = 200, 4, 5, 0.25
 _STORED = (".json", ".jsonl", ".csv")
 _REPORTS = vocabulary("report summary analysis metric stat insight recommendation")
-_FACTS = vocabulary("meta metadata manifest")  # about a model, with a reply to show that it runs
+# About a model, with a reply to show that it runs.
+_FACTS = re.compile(r"(?<!with_)(?<![a-z])(?:meta|metadata|manifest)$")
 _REFERENCE_ANSWERS = re.compile(r"(?<![a-z])(?:reference|gold|ground_truth)_(?:answer|solution)")
 _BACKUP = re.compile(r"[_. -](?:backup|bak|partial|copy|tmp)(?=\.\w+$)")
 _TIME = re.compile(r"20\d{6}[_T-]?\d{6}[^/]*$")
@@ -214,7 +215,7 @@ def _drop_reports(verdicts: list[Verdict]) -> None:
         is_named = bool(_REPORTS.intersection(words(verdict.family.template)))
         is_bare_log = all(r.is_in_a_log and r.lacks_prompts for r in verdict.readings)
         is_bare_log = is_bare_log and bool(_REPORTS.intersection(words(verdict.family.stem)))
-        is_one_example = verdict.rollouts == 1 and bool(_FACTS & set(words(verdict.family.stem)))
+        is_one_example = verdict.rollouts == 1 and bool(_FACTS.search(phrase(verdict.family.stem)))
         is_document = ((is_named and is_plain) or is_one_example) and verdict.sample.is_one_document
         return (is_document or (is_bare_log and not is_scored(verdict))) and verdict.rollouts < 20
 
@@ -311,8 +312,9 @@ def _is_input_of(entry: Entry, other: Entry) -> bool:
     if not answers or not their_reading.outputs or verdict.sample.fields == theirs.sample.fields:
         return False
     asked = set(telling([prompt for prompt in their_reading.prompts if prompt]))
-    if reading.lacks_prompts and overlap(set(telling(reading.outputs)), asked) > 0.7:
-        return True  # a bare list of the prompts
+    is_a_bare_list = not verdict.sample.keys and reading.lacks_prompts
+    if is_a_bare_list and overlap(set(telling(reading.outputs)), asked) > 0.7:
+        return True
     prompts = {t for c in reading.columns if c.role is Role.PROMPT for t in telling(c.values)}
     prompts = prompts or set(telling([prompt for prompt in reading.prompts if prompt]))
     columns = their_reading.columns

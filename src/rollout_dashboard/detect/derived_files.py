@@ -23,13 +23,14 @@ from .copies import (
 )
 from .examine import Verdict
 from .families import without_slots
-from .names import OUTPUT_ROLES, Role, head_roles, role_of, vocabulary, words
+from .names import OUTPUT_ROLES, Role, head_roles, vocabulary, words
 from .read_back import ReadBack, Row
 from .row_matching import Table, match_rows
 from .sample import opening_of, spread
 from .signals import THRESHOLD
 
 _PROBES, _SHORTEST_PROBE, _PASSAGE, _LONG = 48, 30, 80, 1_000
+_JUDGES = vocabulary("judge judgment judgement grader grading evaluator")
 _CLEANED = vocabulary("postprocessed processed sanitized sanitised cleaned extracted")
 _REPLIES_A_ROW, _LABEL, _BYTES_SEARCHED, _MOST_SEARCHES = 5, 40, 4 << 20, 8
 
@@ -62,21 +63,33 @@ def drop_cleaned(verdicts: list[Verdict]) -> None:
         is_named_so = ours[: len(theirs)] == theirs and "".join(ours[len(theirs) :]) in _CLEANED
         if not (is_named_so and is_read(other) and entry[0].folder == other[0].folder):
             continue
-        has_own_score = "score" in entry[1].entry["fields"].keys() - other[1].entry["fields"].keys()
-        is_no_longer = _mean_length(entry[1].outputs) <= 1.1 * _mean_length(other[1].outputs)
-        is_as_many = abs(rollouts_in(entry) - rollouts_in(other)) <= 0.1 * rollouts_in(other)
-        if is_read(entry) and is_no_longer and is_as_many and not has_own_score:
+        is_unscored = "score" not in entry[1].entry["fields"]  # else it may be the better graded
+        if is_read(entry) and is_unscored and _are_cut_from(entry[1].outputs, other[1].outputs):
             drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
+
+
+def _are_cut_from(parts: list[Any], wholes: list[Any]) -> bool:
+    """Row by row, by each part's longest line."""
+    pairs = [(str(part), str(whole)) for part, whole in zip(parts[:_PROBES], wholes, strict=False)]
+    inside = sum(max(part.split("\n"), key=len).strip() in whole for part, whole in pairs)
+    return inside > 0.7 * len(pairs)
 
 
 def drop_judge_calls(verdicts: list[Verdict]) -> None:
     """A judge's prompts quote another source's replies, so a search would find each twice."""
     entries = least_full_first(verdicts)
-    for entry in (e for e in entries if role_of(e[0].family.stem) is Role.JUDGEMENT):
+    for entry in filter(_is_named_for_a_judge, entries):
         others = (o for o in entries if is_read(o) and o[0].sample.fields != entry[0].sample.fields)
         if other := next((o for o in others if quotes(entry[1], o[1])), None):
             drop_but_offer(entry, f"more about the rollouts of {other[0].family.shown}")
             entry[0].grades = other[0] if "score" in entry[1].entry["fields"] else None
+
+
+def _is_named_for_a_judge(entry: Entry) -> bool:
+    """One that is being trained has steps or rewards, and its calls are the run's rollouts."""
+    verdict, reading = entry
+    is_trained = any(reading.steps) or "reward" in reading.chosen.get("score", "")
+    return not is_trained and not _JUDGES.isdisjoint(words(verdict.family.stem))
 
 
 def drop_statistics(root: Path, verdicts: list[Verdict]) -> None:

@@ -96,7 +96,7 @@ _HEADS = {
     Role.OUTPUT: "output",
     Role.AMBIGUOUS: "answer ans solution code program summary translation caption patch story"
     " sample candidate choice attempt transcript trajectory sequence result sql proof"
-    " command cmd sol res draft",
+    " command cmd sol res",
     Role.REASONING: "reasoning thinking thought think cot rationale scratchpad",
     Role.OBSERVATION: "observation obs state stdout",
     Role.PROMPT: " ".join(PROMPT_WORDS),
@@ -131,7 +131,7 @@ _NOT_PROSE = vocabulary(
     "id idx uid uuid path dir directory file filename folder template format type name hash time"
     " timestamp date reason token url status error traceback mode version len length key field"
     " column schema logprob mask count split stderr image description level tag score reward"
-    " test note warning rate pct percent ratio mean similarity effort trigger"
+    " test note warning rate pct percent ratio mean similarity"
 )
 # Names of other things, unless the model is said to have written them: `generated_test`.
 _WRITTEN = vocabulary("test description note review comment feedback explanation query article")
@@ -207,6 +207,10 @@ def _role_of_idiom(parts: tuple[str, ...]) -> Role | None:
         return Role.PREDICTION  # `statement_by_codex`
     if len(parts) > 1 and parts[0] == "n" and parts[1] in _ROLE_OF_HEAD:
         return Role.NOT_PROSE  # `n_responses`
+    if parts[-2:] in (("reasoning", "effort"), ("cot", "trigger")):
+        return Role.NOT_PROSE
+    if parts[1:] == ("draft",) and parts[0] not in ("first", "original", "initial", "rough"):
+        return Role.AMBIGUOUS  # a bare `draft` is what `final` was made from
     if parts in (("answer", "key"), ("right", "answer")):
         return Role.REFERENCE
     if "dataset" in parts and {"answer", "solution", "response", "output"} & set(parts):

@@ -1,4 +1,4 @@
-"""A session of `codex exec --json`, or of `gemini --output-format stream-json`, in each file."""
+"""The sessions of `codex exec --json` and of `gemini --output-format stream-json`."""
 
 from __future__ import annotations
 

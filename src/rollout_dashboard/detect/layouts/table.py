@@ -44,6 +44,7 @@ DIRECTORY_LAYOUTS: tuple[Layout, ...] = (
     rllm.recognise,
     opencompass.recognise,
     evalscope.recognise,
+    bfcl.recognise,
     trackers.recognise,
 )
 

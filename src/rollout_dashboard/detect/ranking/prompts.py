@@ -23,12 +23,13 @@ from ..names import (
 )
 from .choices import Choice, Rows, all_items, shortlist, spec_of
 from .columns import Column
+from .references import reference_of
 from .structures import are_prompts, is_sentence
 from .text_comparisons import open_alike
 from .texts import Shape, observations
 from .weights import Evidence, points
 
-_MOST_COMPARED, _HEADING = 6, 120
+_MOST_COMPARED, _HEADING, _REMARK = 6, 120, 600
 _RATING = re.compile(
     r"\[\[(?:[\d.]{1,4}|[A-C][<>=AB]{0,3})\]\]|(?:^|\n)\W{0,3}(?:Rating|Score|Verdict)\W{0,2}:"
 )
@@ -93,7 +94,8 @@ def prompt_choices(rows: Rows) -> list[Choice]:
                 )
                 if len(parts) == 2 and ("instruction" in names or _complete_each_other(*parts)):
                     found.append(_choice(rows, parts, choice.evidence | {"prompt_parts": 1}))
-    if (graded := graded_answer(rows)) and graded.place < rows.text.column.place:
+    graded = graded_answer(rows)
+    if graded and graded.place < rows.text.column.place and graded is not reference_of(rows):
         for choice in (c for c in named if c.column and c.column.place < graded.place):
             parts = [*filter(None, [choice.column]), graded]
             found.append(_choice(rows, parts, choice.evidence | {"prompt_parts": 1}))
@@ -132,10 +134,14 @@ def _is_a_heading_of(heading: Choice, question: Choice) -> bool:
 
 def graded_answer(rows: Rows) -> Column | None:
     """If the model's text reads like a judge's rating: the answer that it rates."""
-    some = rows.text.column.texts[:8]
     answers = (c for c in rows.near if c.role in (*OUTPUT_ROLES, Role.AMBIGUOUS) and c.is_prose)
-    is_a_rating = sum(bool(_RATING.search(text)) for text in some) * 2 > len(some)
-    return next(answers, None) if is_a_rating else None
+    return next(answers, None) if holds_ratings(rows.text.column) else None
+
+
+def holds_ratings(column: Column) -> bool:
+    """Whether its texts read like a judge's, with a line such as `Score: 3`."""
+    some = column.texts[:8]
+    return sum(bool(_RATING.search(text)) for text in some) * 2 > len(some)
 
 
 def _complete_each_other(passage: Column, question: Column) -> bool:
@@ -300,8 +306,13 @@ def _system_prompt(rows: Rows, prompt: Choice) -> Column | None:
     if has_one or is_templated or rows.text.shape is Shape.TEMPLATE:
         return None
     found = (c for c in rows.near if c.role is Role.SYSTEM and c is not prompt.column)
-    worded = (c for c in found if c.mostly(dict, list) or any(" " in text for text in c.texts))
+    worded = (c for c in found if c.mostly(dict, list) or any(map(_is_worded, c.texts)))
     return next((column for column in worded if _is_usual(rows, column)), None)
+
+
+def _is_worded(text: str) -> bool:
+    """Unlike `rag_k3`, which names the system under test."""
+    return " " in text or not text.isascii()
 
 
 def _is_usual(rows: Rows, column: Column) -> bool:
@@ -324,6 +335,8 @@ def explanations(rows: Rows) -> list[Column]:
     if rows.text.shape is not Shape.COMPLETION or not (output.is_numeric or 0 < output.length < 12):
         return []
     named = (c for c in rows.near if c.words[-1:] and c.words[-1] in _EXPLANATIONS)
+    # A comment that comes first is what the model was asked to rate.
+    named = (c for c in named if c.words[-1] != "comment" or c.place > output.place)
     return [c for c in named if c.is_prose and c.varies and c.levels == rows.text.levels]
 
 
@@ -347,7 +360,8 @@ def _reasoning(rows: Rows, prompt: Choice) -> Column | None:
 def _is_a_graders(rows: Rows, column: Column) -> bool:
     """Whether it explains a verdict that follows the reply, or another step's label."""
     output = rows.text.column
-    if not output.is_prose or column.phrase not in ("reasoning", "rationale"):
+    is_a_remark = column.length < min(_REMARK, 2 * output.length)  # a chain of thought runs on
+    if not (output.is_prose and is_a_remark) or column.phrase not in ("reasoning", "rationale"):
         return False
     if column.path[:-1] != output.path[:-1]:
         return any("classification" in words(name) for name in column.names[:-1])

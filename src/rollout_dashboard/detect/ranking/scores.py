@@ -12,6 +12,7 @@ from ...renderer.dashboard_lib.core.values import TOTAL_KEYS, to_number, to_scor
 from ..names import vocabulary
 from .choices import Choice, Groups, Rows, share_varying, shortlist, spec_of
 from .columns import Column
+from .prompts import holds_ratings
 from .references import final_answer, reference_of
 from .score_names import (
     DERIVED_FORMS,
@@ -163,11 +164,11 @@ def _single(rows: Rows, column: Column, qualifier: frozenset[str]) -> Choice:
 
 def _is_to_be_predicted(rows: Rows, column: Column) -> bool:
     """Neither `true_score` nor `predicted_score` says how well a grader did."""
-    twins = {
-        c.words[0] for c in (column, *rows.near) if c.words[1:] == column.words[1:] == ("score",)
-    }
-    sides = _EXPECTED & twins, _PREDICTED & twins
-    return all(sides) and column.words[0] in _EXPECTED | _PREDICTED
+    if column.words[1:] != ("score",) or column.words[0] not in _EXPECTED | _PREDICTED:
+        return False
+    twins = {other.words[0] for other in rows.near if other.words[1:] == ("score",)}
+    has_a_grader = any(map(holds_ratings, (rows.text.column, *rows.near)))
+    return has_a_grader and bool(twins & _EXPECTED and twins & _PREDICTED)
 
 
 def _own_words(rows: Rows, column: Column) -> frozenset[str]:

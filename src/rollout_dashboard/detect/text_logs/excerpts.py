@@ -110,7 +110,15 @@ class Log:
             for mark in marks:
                 self.places[mark.shape].append(number)
                 self.examples.setdefault(mark.shape, mark)
-        self._unmark(_lines_in_prompts(self.lines) | _lines_in_code(self.lines))
+        self._unmark(
+            _lines_in_prompts(self.lines)
+            | set(filter(self._may_be_code, _lines_in_code(self.lines)))
+        )
+
+    def _may_be_code(self, line: int) -> bool:
+        """A prompt may open a block that the reply closes, with the script's labels in between."""
+        is_code = self.lines[line].startswith((" ", "\t", "def ", "class "))
+        return is_code and not self.lines[line].lstrip()[:1].isupper()
 
     def _unmark(self, quoted: set[int]) -> None:
         """Forget the labels that a prompt's own wording, or quoted code, accounts for."""

@@ -58,13 +58,13 @@ def zero_shot_cot_candidate(log: Log) -> Candidate | None:
     samples = len(_ZERO_SHOT_COT_SAMPLE.findall(text))
     if not 1 < 0.8 * samples <= text.count("\npred_before :"):
         return None
+    if "st data\nQ: " in text:
+        return None  # the prompt is printed with its labels, and may have several lines
     labels = _ZERO_SHOT_COT_LABELS
     entry = {"start": labels[:1], "labels": labels, "one_line": labels, "text": True}
     names = [AS_PROMPT, "printed_before", "printed_after", AS_ID]
     meanings = dict(zip(Split(entry).names, names, strict=False)) | {"text": AS_OUTPUT}
-    return Candidate(
-        entry | {"end": ["*" * 25]}, blocks=samples, meanings=meanings, is_certain=True
-    )
+    return Candidate(entry | {"end": ["*" * 25]}, blocks=samples, meanings=meanings)
 
 
 def gpt2_candidate(log: Log) -> Candidate | None:

@@ -53,6 +53,7 @@ _HEADER = re.compile(
     rf"{_LEAD}(?=\w)(?:[^\W\d]\w{{0,30}}=(?=\S)|(?:[^\W\d_]{{1,20}}[ _]){{1,3}}#?{NUMBER})"
 )
 _IN_A_YEAR = re.compile(r"In \d[\d.,]* ?,? [a-z]")  # a sentence, though `In:` labels a prompt
+_DECLARATION = re.compile(r"\s+(?:input|output) (?:wire |reg )?(?!text)\w")  # Verilog's
 _TUPLE = re.compile(r"""\(["'](?=.*["'], .*\)$)""")
 _OBJECT = re.compile(r"""(?:[^{}"'\n]{0,40}[: ])?\[?\{(?:\s*$|\s*["'][^"'\n]{1,60}["']\s*:)""")
 _MORE_PAIRS = re.compile(rf"\s*(?:{NUMBER}|True|False)[\d/]*[ ,|;\])]+[^\W\d][\w ]{{0,30}}:")
@@ -173,8 +174,11 @@ def _opening(line: str) -> Mark | None:
     ) is LabelRole.SCORE:
         return mark_of(assigned[0], Kind.LABEL)
     is_title = len(line) < 50 and _TITLE.match(line) and (line.isupper() or not line[0].isalpha())
-    is_code = line[:1].isspace() and line.lstrip()[:1].islower()  # such as Verilog's `output f`
-    if is_title and not is_code and (mark := mark_of(line, Kind.LABEL)).role is not LabelRole.NONE:
+    if (
+        is_title
+        and not _DECLARATION.match(line)
+        and (mark := mark_of(line, Kind.LABEL)).role is not LabelRole.NONE
+    ):
         return mark
     found = _HEADER.match(line)
     if found and found[0].endswith("=") and SCORE_PAIR.search(line, found.end()):

@@ -8,6 +8,7 @@ from ..core.rollout import Message, ToolCall
 from .dialects import normalise, text_of, tool_call
 
 _OUTCOME_KEYS = ("aggregated_output", "result", "error")
+_OF_GEMINIS_RESULT = {"type", "timestamp", "tool_id", "status", "output", "error"}
 _NOT_ARGUMENTS = ("id", "type", "status", "exit_code", *_OUTCOME_KEYS)
 
 
@@ -20,13 +21,19 @@ def add_agent_event(messages: list[Message], event: dict[str, Any]) -> bool:
     elif kind == "tool_use" and "tool_name" in event:
         call = {"id": event.get("tool_id"), "name": event["tool_name"]}
         add_call(messages, tool_call(call | {"arguments": event.get("parameters")}))
-    elif kind == "tool_result" and "tool_id" in event:
+    elif kind == "tool_result" and {"tool_id", "status"} <= event.keys() <= _OF_GEMINIS_RESULT:
         _add_result(messages, event["tool_id"], event.get("output"), event)
     elif kind == "message" and event.get("delta") is True and event.get("role") == "assistant":
         _open_turn(messages)["content"] += text_of(event.get("content"))
     else:
         return False
     return True
+
+
+def opens_a_session(event: dict[str, Any]) -> bool:
+    """A script may append several sessions to one file."""
+    kind = event.get("type")
+    return kind == "thread.started" or (kind == "init" and {"session_id", "model"} <= event.keys())
 
 
 def add_call(messages: list[Message], call: ToolCall) -> None:

@@ -17,7 +17,7 @@ from ..files.record import Problem, Record
 from ..files.streams import open_stored
 from ..manifest import Source, suggestion
 from .base import Checkpoint, Item, Unit, UnitFormat
-from .coding_agents import add_agent_event, add_call
+from .coding_agents import add_agent_event, add_call, opens_a_session
 from .conversation import add_reasoning, opening, prompt_messages, turns
 from .dialects import is_message, normalise, text_of, tool_call
 from .fields import Fields
@@ -67,6 +67,10 @@ class _Assembler:
             return
         if name in self._ended and kind_of(event).endswith("_start"):
             yield from self._release(name)  # the id is being used again
+        earlier = self._episodes.get(name)
+        if earlier and earlier.position != record.position and opens_a_session(event):
+            self._ended.pop(name, None)
+            yield from self._rollout(self._episodes.pop(name))
         episode = self._episodes.setdefault(name, _Episode(record.position))
         if episode.events is None:
             episode.events = self._earlier_events(episode)

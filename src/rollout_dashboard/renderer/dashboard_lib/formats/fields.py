@@ -18,6 +18,7 @@ from ..manifest import CONTENT_FIELDS, Source, suggestion
 from .base import Converter
 from .joins import joins_of
 from .metadata import leftovers
+from .named_calls import as_calls
 from .sections import as_sections
 
 Getter = Callable[[Record, Binding], Any]
@@ -26,6 +27,7 @@ Builder = Callable[[Record, Binding], Rollout]
 
 _ALTERNATIVES = re.compile(r"(?<!\\)\|")
 _LONGEST_IDENTITY = 200
+_ASSEMBLED: dict[str, Callable[[Any], Any]] = {"tokens": join_tokens, "calls": as_calls}
 _SHOWN_APART = ("id", "score", "step", "group", "task", "advantage", "reference", "rewards")
 
 
@@ -211,8 +213,8 @@ class Fields:
             if spec.get("as") == "sections":
                 name = _last_name(spec["path"])
                 return lambda record, binding: as_sections(whole(record, binding), name)
-            if spec.get("as") == "tokens":
-                return lambda record, binding: join_tokens(whole(record, binding))
+            if assemble := _ASSEMBLED.get(str(spec.get("as"))):
+                return lambda record, binding: assemble(whole(record, binding))
             return lambda record, binding: _cut(to_label(whole(record, binding)), spec)
         if _ALTERNATIVES.search(spec):
             return self._first_of(spec, absent=(None,))
@@ -282,7 +284,7 @@ def assembles_text(source: Source) -> bool:
     """Whether some text is made from tokens or fields, and so cannot be searched where it lies."""
     parts = (p for spec in source.fields.values() for p in (spec if type(spec) is list else [spec]))
     return any(
-        isinstance(part, dict) and part.get("as") in ("tokens", "sections") for part in parts
+        isinstance(part, dict) and part.get("as") in (*_ASSEMBLED, "sections") for part in parts
     )
 
 
