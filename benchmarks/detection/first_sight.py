@@ -18,7 +18,7 @@ from .cases import Case, read_batch
 from .outcomes import DOUBT, TIMEOUT_SECONDS
 
 # The newest first. Add the last commit before a batch joins `dev.jsonl`.
-COMMITS = ("d06f3ed", "64024df", "b9d687c", "c02632a", "5e34616", "8439f21", "a179d01")
+COMMITS = ("e85a287", "d06f3ed", "64024df", "b9d687c", "c02632a", "5e34616", "8439f21", "a179d01")
 _PROJECT = Path(__file__).resolve().parents[2]
 # The audit is switched off in commits that have one, since it is what these readings are to fit.
 _DETECT = """
