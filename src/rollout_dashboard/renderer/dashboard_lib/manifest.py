@@ -232,9 +232,21 @@ def _check_field(spec: Any, where: str) -> None:
             if type(part["nth"]) is not int or not part["nth"]:
                 raise ManifestError(f"{where}.nth must be 1, 2 and so on, or -1 for the last.")
             part = {key: value for key, value in part.items() if key != "nth"}
+        if isinstance(part, dict) and "roles" in part:
+            _check_roles(part, where)
+            part = {key: value for key, value in part.items() if key != "roles"}
         values = list(part.values()) if isinstance(part, dict) and "path" in part else [part]
         if not all(isinstance(value, str) and value for value in values):
             raise ManifestError(f"{where} must be a field's name, a list of names, or null.")
+
+
+def _check_roles(spec: dict[str, Any], where: str) -> None:
+    _expect(spec["roles"], dict, f"{where}.roles")
+    if "speaker" not in spec:
+        raise ManifestError(f"{where}.roles needs `speaker`, the field that says who speaks.")
+    known = "assistant", "user", "system", "tool"
+    for role in (role for role in spec["roles"].values() if role not in known):
+        raise ManifestError(f"{where}.roles: {role!r} is not a role.{suggestion(str(role), known)}")
 
 
 def _check_text_log(split: Any, where: str) -> None:

@@ -20,6 +20,7 @@ from .joins import joins_of
 from .metadata import leftovers
 from .named_calls import as_calls
 from .sections import as_sections
+from .speakers import with_roles
 
 Getter = Callable[[Record, Binding], Any]
 # What a format does: one sample's messages and anything else that only it knows.
@@ -213,9 +214,8 @@ class Fields:
             if spec.get("as") == "sections":
                 name = _last_name(spec["path"])
                 return lambda record, binding: as_sections(whole(record, binding), name)
-            if assemble := _ASSEMBLED.get(str(spec.get("as"))):
-                return lambda record, binding: assemble(whole(record, binding))
-            return lambda record, binding: _cut(to_label(whole(record, binding)), spec)
+            convert = _conversion(spec)
+            return lambda record, binding: convert(whole(record, binding))
         if _ALTERNATIVES.search(spec):
             return self._first_of(spec, absent=(None,))
         path = fieldpath.parse(spec)
@@ -278,6 +278,13 @@ def spread_over(value: Any, path: fieldpath.Path, samples: list[Binding]) -> dic
     if not items or len(samples) % len(items):
         return {}
     return {sample: items[n * len(items) // len(samples)] for n, sample in enumerate(samples)}
+
+
+def _conversion(spec: dict[str, Any]) -> Callable[[Any], Any]:
+    """What a field's object form does to its value, where that needs no more of the record."""
+    if "speaker" in spec:
+        return lambda value: with_roles(value, spec["speaker"], spec.get("roles", {}))
+    return _ASSEMBLED.get(str(spec.get("as"))) or (lambda value: _cut(to_label(value), spec))
 
 
 def assembles_text(source: Source) -> bool:

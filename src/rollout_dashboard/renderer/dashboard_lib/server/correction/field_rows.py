@@ -14,9 +14,11 @@ from ...files.record import Record, Unreadable
 from ...formats.fields import spelled_paths
 from .record_fields import Field, FieldLister, field_at, shape_of
 from .sampling import Sample
+from .speakers import speaker_fields
 from .targets import text_of
 
 _MOST_VALUES, _LONGEST_VALUE, _MOST_CUTS, _TEXTS_COMPARED = 40, 60, 12, 50
+_FILE_NAME = "$path[-1]"
 _NAMES = {
     "$path": "the file's path",
     "$position": "its place in the file",
@@ -47,8 +49,9 @@ def field_rows(
     filters = [path for path in reading.get("where") or {} if path != "$completion"]
     bindings = _bindings(sample, record)
     rows += _key_rows(reading, record, bindings[0])
+    is_the_file = sample.is_whole and len(sample.items) == 1  # so the file's name may be its own
     by_shape = {shape_of(row["path"]): row for row in reversed(rows)}
-    for path in used + filters:
+    for path in dict.fromkeys(used + filters + [_FILE_NAME] * is_the_file):
         if shape_of(path) not in by_shape:
             value = sample.fields.compile(path)(record, bindings[0])
             rows.append(field_at(path, _words(path), "" if value is None else value))
@@ -58,6 +61,10 @@ def field_rows(
         by_shape[shape_of(path)]["values"] = _usual_values(sample, path)
     if isinstance(text := text_of(reading), dict) and "after" in text:
         by_shape[shape_of(spelled_paths(text)[0])]["cuts"] = _cuts(sample.values(text["path"]))
+    if len(paths := spelled_paths(text)) == 1 and (type(text) is str or "speaker" in text):
+        get = sample.fields.compile(paths[0])
+        texts = [get(one, _bindings(sample, one)[0]) for one in sample.records[:_TEXTS_COMPARED]]
+        by_shape[shape_of(paths[0])]["speakers"] = speaker_fields(texts)
     return rows
 
 

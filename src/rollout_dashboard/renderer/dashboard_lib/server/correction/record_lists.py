@@ -26,6 +26,8 @@ def record_lists(path: Path, reading: dict[str, Any]) -> list[dict[str, str]]:
     is_document = "text_log" not in reading and path.is_file() and sniff(path) is Container.DOCUMENT
     stat = path.stat() if is_document else None
     found = list(_lists_of(path, stat.st_size, stat.st_mtime_ns)) if stat else []
+    if "text_log" not in reading and _is_a_small_array(path):
+        found = [{"path": "", "label": "Each item"}, {"path": "$", "label": "The whole file"}]
     if chosen and chosen.startswith(PREFIX) and not found:
         is_table = chosen == TABLE_ROWS
         label = "Each row of the table" if is_table else f"Each of {chosen.removeprefix(PREFIX)}"
@@ -37,6 +39,12 @@ def record_lists(path: Path, reading: dict[str, Any]) -> list[dict[str, str]]:
             0, {"path": chosen, "label": f"Each item of {' > '.join(words) or 'the file'}"}
         )
     return found
+
+
+def _is_a_small_array(path: Path) -> bool:
+    """Its items may be the turns of one conversation."""
+    is_small = path.is_file() and path.stat().st_size < _LARGEST_DOCUMENT
+    return is_small and sniff(path) is Container.ARRAY
 
 
 @lru_cache(maxsize=16)  # every preview asks again; a changed file is a new entry

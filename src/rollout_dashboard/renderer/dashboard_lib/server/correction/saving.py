@@ -21,7 +21,15 @@ from ...runs.run import Run
 from ..guards import Refusal
 from .originals import Original, original_named_in
 from .other_texts import other_entries
-from .targets import NO_LONGER_READ, REPLACED_BY, Target, reading_of, texts_read, without_files
+from .targets import (
+    NO_LONGER_READ,
+    READ_AS_BEFORE,
+    REPLACED_BY,
+    Target,
+    reading_of,
+    texts_read,
+    without_files,
+)
 
 _LOCK = threading.Lock()
 _LEFT_OUT = "left out in the page"
@@ -111,7 +119,7 @@ def remove(run: Run, targets: list[Target]) -> dict[str, Any]:
 def _offers(target: Target, dropped: list[Target]) -> list[dict[str, Any]]:
     places = {one.place for one in dropped if one.member is target.member}
     others = [s for n, s in enumerate(target.member.manifest.sources) if n not in places]
-    offer = {"alternatives": [{"label": "Read it as before", **reading_of(target.entry)}]}
+    offer = {"alternatives": [{"label": READ_AS_BEFORE, **reading_of(target.entry)}]}
     return [
         {"path": pattern, "reason": _LEFT_OUT, **offer}
         for pattern in _patterns(target)

@@ -31,6 +31,7 @@ GENERAL_FORMATS = (
 )
 NO_LONGER_READ = ", which is no longer read"  # ends a reason that names a dropped source
 REPLACED_BY = "replaced in the page by"  # opens the reason of a source whose copy is read instead
+READ_AS_BEFORE = "Read it as before"  # labels the reading of a source that was stopped
 _MOST_FILES, _MOST_TEXTS = 200, 200
 _REMAINING = "*"  # under `ignored`: those in the run's folder that are listed nowhere else
 _LOGS = (".log", ".out", ".err", ".txt")
@@ -258,8 +259,16 @@ def unread_files(run: Run) -> dict[str, dict[str, Any]]:
     return {
         path: item
         for item in hopeful[:_MOST_FILES]
-        if isinstance(path := item.get("path"), str) and may_be_shown(path)
+        if isinstance(path := item.get("path"), str)
+        if may_be_shown(path) or (_was_a_source(item) and _is_the_runs(path))
     }
+
+
+def _was_a_source(item: dict[str, Any]) -> bool:
+    """Then it has been shown already, whatever its name suggests."""
+    offers = item.get("alternatives")
+    first = offers[0] if isinstance(offers, list) and offers else None
+    return isinstance(first, dict) and first.get("label") == READ_AS_BEFORE
 
 
 def files_listed_as(member: Member, path: str) -> list[str]:
@@ -276,10 +285,14 @@ def unread_in(run: Run, member: Member) -> list[str]:
 
 def may_be_shown(path: str) -> bool:
     """Whether a file could be data, and not settings, code or one of ours."""
+    return _is_the_runs(path) and not _NEVER_SHOWN.search(path)
+
+
+def _is_the_runs(path: str) -> bool:
     name = path.rpartition("/")[2]
     is_ours = name == own_files.MANIFEST or own_files.is_own(name)
     is_inside = not re.match(r"[/\\]|[A-Za-z]:", path) and ".." not in re.split(r"[/\\]", path)
-    return bool(name) and is_inside and not is_ours and not _NEVER_SHOWN.search(path)
+    return bool(name) and is_inside and not is_ours
 
 
 def unread_target(run: Run, path: str, taken: set[str] | None = None) -> Target:

@@ -284,7 +284,8 @@ function recordsMenu({ lists, reading, log, is_text: isText }, ask) {
     return button(label, () => ask({ reading: UNSPLIT, at: 0, other_texts: [] }));
   }
   if (!lists.length) return null;
-  const options = [["", "The whole file"], ...lists.map(({ path, label }) => [path, label])];
+  const options = lists.map(({ path, label }) => [path, label]);
+  if (lists.every(({ path }) => path)) options.unshift(["", "The whole file"]);
   const choose = (/** @type {string} */ records) => ask({ records, at: 0, other_texts: [] });
   return select("One record is", options, reading.records ?? "", choose);
 }

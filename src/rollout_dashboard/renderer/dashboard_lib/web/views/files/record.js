@@ -7,6 +7,7 @@ import { groupedSelect } from "./controls.js";
 import { filterRow, valueBoxes } from "./filters.js";
 import { joinRows } from "./joins.js";
 import { assigned, cutAt, mentions, menuFor, rolesOf, textOf, titleOf } from "./roles.js";
+import { speakerMenus } from "./speakers.js";
 
 /** @import { Ask, Field, Preview } from "./types.js" */
 
@@ -71,6 +72,7 @@ function fieldRow(preview, field, ask) {
     ),
     role === "cut" && cutMenu(preview, field, ask),
     role === "other_text" && ownRoleMenus(preview, field, ask),
+    speakerMenus(preview, field, ask),
     valueBoxes(preview.reading, field, ask),
   );
 }

@@ -45,6 +45,7 @@
  * @property {string[]} [spellings] of its path, in the reading
  * @property {string[]} [values] those that its filter chooses among
  * @property {{label: string, text: string, nth: number}[]} [cuts] where its prompt may end
+ * @property {{field: string, names: string[]}[]} [speakers] what could say who speaks in its turns
  */
 
 /** @typedef {{marker: string, words: string, count: number}} Marker  with the lines it matches */
