@@ -24,6 +24,7 @@ RESUMED = {
     "not yet as far as before": {"a.jsonl": KEPT + LEFT + NEW[:8]},
     "with other prompts": {"a.jsonl": KEPT + LEFT + rows(range(5, 12), "second", 1.0, "cats")},
     "twice from one checkpoint": {"a.jsonl": KEPT + LEFT + LEFT[:16] + NEW},
+    "again and again, two steps on": {"a.jsonl": KEPT + LEFT[:16] * 12 + NEW},
     "from the start": {"a.jsonl": OLD + rows(range(12), "second", 1.0)},
     "within the last step": {"a.jsonl": KEPT + LEFT[:8] + NEW},
     "in a new file": {"a_0901.jsonl": KEPT + LEFT, "a_0902.jsonl": NEW},
@@ -45,12 +46,14 @@ RESUMED = {
     },
 }
 WHOLE = rows(range(12))
+SPARSE = random.Random(0).sample(rows(range(300))[::2], 300)
 NOT_RESUMED = {
     "asynchronous steps": {"a.jsonl": jittered(rows(range(40)), 30)},
     "whole steps out of order": {"a.jsonl": rows([0, 1, 2, 4, 3, 5, 8, 6, 7, 9])},
     "a late group": {"a.jsonl": WHOLE[:36] + WHOLE[40:64] + WHOLE[36:40] + WHOLE[64:]},
     "a late group at the end": {"a.jsonl": WHOLE[:36] + WHOLE[40:] + WHOLE[36:40]},
     "shuffled": {"a.jsonl": jittered(WHOLE, 1000)},
+    "shuffled, with few rollouts a step": {"a.jsonl": SPARSE},
     "ranks in turn": {"a.jsonl": WHOLE[::2] + WHOLE[1::2]},
     "ranks flushing in turn": {
         "a.jsonl": [r for at in (0, 32, 64) for n in (0, 1) for r in WHOLE[at + n : at + 32 : 2]]

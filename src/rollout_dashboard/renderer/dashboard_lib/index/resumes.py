@@ -78,8 +78,11 @@ def _passes(blocks: list[Block]) -> list[_Pass]:
         if block.step < before.step
     }
     visits = Counter(block.step for block in blocks)
-    if len(drops) >= 5 and 2 * sum(count > 1 for count in visits.values()) > len(visits):
-        # Steps interleave all along, so only an unusually deep drop can be a restart.
+    interleaves = len(drops) >= 5 and 2 * sum(n > 1 for n in visits.values()) > len(visits)
+    # A crash loop goes back as often as a shuffled log does, but always to the same step.
+    is_shuffled = len({blocks[place].step for place in drops}) >= max(5, len(visits) / 4)
+    if interleaves or is_shuffled:
+        # The step goes back all along, so only an unusually deep drop can be a restart.
         usual = sorted(drops.values())[(len(drops) - 2) * 9 // 10]
         drops = {place: depth for place, depth in drops.items() if depth > 2.5 * usual}
     cuts = [0, *drops, len(blocks)]
