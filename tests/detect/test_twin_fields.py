@@ -2,7 +2,7 @@
 
 import pytest
 
-from detect.runs import ask, asked, by_source, ignored, rollouts, said, write_files
+from detect.runs import ask, asked, by_source, detect, ignored, rollouts, said, write_files
 from detect.test_misleading_fields import ROWS, doubts, prose
 from detect.test_which_text import essay, exchanges
 
@@ -281,3 +281,34 @@ def test_a_judge_in_training_is_read_though_it_quotes_other_replies(run):
 def test_a_system_prompt_with_no_spaces(run):
     rows = [{"system": "你是一个助手", "prompt": ask(n), "response": essay(n)} for n in ROWS]
     assert rollouts(write_files(run, {"out.jsonl": rows}))[0].messages[0]["role"] == "system"
+
+
+def test_a_dialogue_of_named_speakers_is_not_the_prompt_of_its_options(run):
+    def item(n):
+        turns = [("tutor", prose(n)), ("student", prose(n, "eat")), ("tutor", prose(n, "sort"))]
+        dialogue = [{"role": role, "text": text} for role, text in turns]
+        return {"question": ask(n), "choices": [f"a{n}", f"b{n}"], "dialogue": dialogue}
+
+    found = rollouts(write_files(run, {"items.json": {"v": 1, "items": list(map(item, ROWS))}}))
+    assert [prose(n) in said(rollout) for n, rollout in enumerate(found)] == [True] * len(ROWS)
+
+
+def test_messages_that_are_typed_by_their_class(run):
+    def conversation(n):
+        turns = {"systemmessage": "Be brief.", "usermessage": ask(n), "aimessage": essay(n)}
+        return [{"content": text, "_type": kind} for kind, text in turns.items()]
+
+    found = exchanges(run, {f"conversation_{n}.json": conversation(n) for n in ROWS})
+    assert found == [(ask(n), essay(n)) for n in ROWS]
+
+
+def test_episodes_that_share_their_folder_with_more_files_of_other_kinds(run):
+    names = [f"{first}{second}_1shot" for first in "abcdef" for second in "ghijkl"]
+    files = {}
+    for n, name in enumerate(names):
+        turns = [{"role": "user", "content": ask(n)}, {"role": "assistant", "content": essay(n)}]
+        files[f"conversation_{name}.json"] = turns
+        for kind in ("timing", "usage", "audit"):
+            files[f"{kind}_{name}.json"] = {"seconds": n, "cost": 0.1, "device": "cpu"}
+    [source] = detect(write_files(run, files)).manifest["rollout_sources"]
+    assert (source["glob"], source["n_rollouts"]) == ("conversation_*.json", len(names))

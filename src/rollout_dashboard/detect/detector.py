@@ -122,9 +122,7 @@ def _detect(path: Path, tree: Tree, survey: Survey, depth: int) -> Detection:
     findings = list(survey.findings.values())
 
     unread = [verdict for verdict in verdicts if not verdict.readings]
-    candidates = [
-        verdict for verdict in unread if not verdict.is_copy and not verdict.may_hold_rollouts
-    ]
+    candidates = [v for v in unread if not (v.is_copy or v.may_hold_rollouts or v.is_joined)]
     asked_for = [path.name] if one_file and not sources else []
     context = choose_context(tree, survey, candidates, sources, asked_for)
     sources += context.sources

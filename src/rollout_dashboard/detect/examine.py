@@ -14,7 +14,7 @@ from ..renderer.dashboard_lib.files.containers import Container
 from ..renderer.dashboard_lib.files.tree import Tree
 from ..renderer.dashboard_lib.formats.fields import satisfies
 from ..renderer.dashboard_lib.formats.table import YAML_SUFFIXES
-from .families import Family, merged_family, peer_templates
+from .families import ANY, Family, merged_family, peer_templates
 from .layouts.base import Framework, Seen
 from .layouts.table import FRAMEWORKS
 from .names import words
@@ -31,6 +31,7 @@ _MOST_UNLIKE_PEERS = 200  # or up to this many, if the few differ in their field
 _PROBED, _OPENING = 6, 32 << 10
 _REPLY_KEY = re.compile(r"""(?m)^[ -]*(?:\w+_)?(?:response|completion|reply): ["'|>A-Z]""")
 _NUMBERED_SETTING = re.compile(r"config\d+\.[^/]+$")  # what was run under it: `game_config2.json`
+_FIRST_WORD = re.compile(r"[A-Za-z]+[_.-]")
 _ROTATION = re.compile(r"\.\d{1,2}(?:\.gz)?$")
 _SETTINGS_FILES = re.compile(
     r"(?:\w+_)?(?:config|args|hparams|tokenizer|vocab|special_tokens_map|added_tokens)"
@@ -158,14 +159,14 @@ class Examiner:
             # Checkpoints' files would lose their steps if merged with one that has none.
             has_steps = _has_steps(verdict.family)
             peers = [peer for peer in self._peers(template) if _has_steps(peer) == has_steps]
-            if len(peers) <= _FEW_PEERS:
-                members = [peer for peer in peers if self._has_same_shape(peer, verdict)]
-            else:
-                members = [peer for peer in peers if not self._is_summary(peer, verdict.family)]
-                probed = [self._has_same_shape(peer, verdict) for peer in spread(members, _PROBED)]
-                members = members if sum(probed) * 2 > len(probed) else []
+            members = self._alike(peers, verdict)
+            shared = template
+            if not members and (lead := _lead(verdict.family, template)):
+                # Two kinds of file share the folder: `conversation_a.json`, `evaluation_a.json`.
+                members = self._alike([p for p in peers if p.template.startswith(lead)], verdict)
+                shared = lead + template[template.index(ANY) :]
             if len(members) > 1:
-                merged = examine(self._tree, merged_family(template, [verdict.family, *members]))
+                merged = examine(self._tree, merged_family(shared, [verdict.family, *members]))
                 if merged.readings:
                     self._absorbed.update([verdict.family, *members])
                     return merged
@@ -174,6 +175,13 @@ class Examiner:
             has_own_folder = verdict.family.template.split("/")[-2:-1] == [verdict.family.stem]
             verdict.family = Family(templates[has_own_folder], verdict.family.files)
         return verdict
+
+    def _alike(self, peers: list[Family], verdict: Verdict) -> list[Family]:
+        if len(peers) <= _FEW_PEERS:
+            return [peer for peer in peers if self._has_same_shape(peer, verdict)]
+        members = [peer for peer in peers if not self._is_summary(peer, verdict.family)]
+        probed = [self._has_same_shape(peer, verdict) for peer in spread(members, _PROBED)]
+        return members if sum(probed) * 2 > len(probed) else []
 
     def _has_same_shape(self, family: Family, verdict: Verdict) -> bool:
         other = self._verdict(family)
@@ -218,6 +226,12 @@ def _is_a_stray(other: Verdict, episodes: Verdict) -> bool:
     """Whether a file has the fields of these episodes, and was only too short to judge alone."""
     is_alike = len(other.sample.keys) > 2 and other.sample.keys == episodes.sample.keys
     return is_alike and other.sample.is_one_document and not other.readings
+
+
+def _lead(family: Family, template: str) -> str:
+    """The family's path up to and with the first word of the name that the template leaves open."""
+    word = _FIRST_WORD.match(family.template, template.index(ANY))
+    return family.template[: word.end()] if word else ""
 
 
 def _has_steps(family: Family) -> bool:

@@ -154,7 +154,10 @@ def _named_slots(name: str) -> str:
 
 
 def group_files(paths: Iterable[str], runs: set[str]) -> list[Family]:
-    """Families in natural order. Each directory in `runs` is a run, whatever its name."""
+    """Sorted, since file systems list in any order and the order decides which files are probed.
+
+    Each directory in `runs` is a run, whatever its name.
+    """
     grouped: dict[tuple[str, str], list[str]] = {}
     for path in paths:
         directory, slash, name = without_compression(path).rpartition("/")
@@ -168,7 +171,7 @@ def group_files(paths: Iterable[str], runs: set[str]) -> list[Family]:
     families: dict[str, list[str]] = {}
     for (sure, guessed), files in grouped.items():
         families.setdefault(guessed if alike[guessed] > 1 else sure, []).extend(files)
-    return [Family(template, _in_order(files)) for template, files in families.items()]
+    return [Family(template, _in_order(families[template])) for template in sorted(families)]
 
 
 def _without_own_stamps(

@@ -35,7 +35,8 @@ def measure(tree: Tree, verdict: Verdict) -> None:
     """Estimate how many rollouts the whole family holds for each one in the sample."""
     files, sample = verdict.family.files, verdict.sample
     opened = len(set(sample.file_of)) or 1
-    if (sample.is_one_document and verdict.is_episode) or not sample.records:
+    is_episodes = (sample.is_one_document and verdict.is_episode) or verdict.is_one_rollout_a_file
+    if is_episodes or not sample.records:
         verdict.scale = len(files) / opened
     elif sample.bytes_covered and not (sample.is_whole and opened == len(files)):
         sizes = [size_of(tree.root / file) for file in spread(files, _FILES_MEASURED)]

@@ -164,7 +164,7 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
     if column.conversations:
         if not any(m["role"] == "user" for messages in column.conversations for m in messages):
             return {}
-        is_other = role in (Role.JUDGEMENT, Role.REFERENCE)
+        is_other = role in (Role.JUDGEMENT, Role.REFERENCE) or _is_self_play(column, output)
         evidence["prompt_named"] = 0.5 * ("prompt" in column.words and role is Role.PROMPT)
         return evidence | {"prompt_messages": 1, "prompt_prose": 1, "prompt_other": 2 * is_other}
     if output and not output.levels and _lists_questions(column):
@@ -204,6 +204,14 @@ def prompt_evidence(column: Column, output: Column | None = None) -> Evidence:
     evidence |= {"prompt_prose": column.is_prose, "prompt_asks": asking * 2 > len(some)}
     is_late = output is not None and column.place > output.place
     return evidence | {"prompt_late": is_late and role is not Role.PROMPT and not asking}
+
+
+def _is_self_play(column: Column, output: Column | None) -> bool:
+    """A dialogue of a `tutor` and a `student` is what was written, unless a reply follows it."""
+    said = [message for messages in column.conversations for message in messages]
+    are_named = all("name" in message for message in said if message["role"] != "system")
+    is_answered = column.role is Role.PROMPT or (output is not None and output.role in OUTPUT_ROLES)
+    return are_named and not is_answered and len({m.get("name") for m in said} - {None}) > 1
 
 
 def _is_material_for(column: Column, output: Column) -> bool:

@@ -39,6 +39,7 @@ _RESULT_TYPES = (
     "tool_call_response",
 )
 _ITEM_TYPES = (*_CALL_TYPES, *_RESULT_TYPES, "reasoning")
+_MESSAGE_CLASS = re.compile(r"(?i)(system|user|human|assistant|ai|tool)message")
 _STORED_AS_TEXT = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
 
 
@@ -290,7 +291,9 @@ def speaker_of(item: dict[str, Any]) -> str | None:
     speaker = _first(item, *ROLE_KEYS)
     if isinstance(speaker, dict):
         speaker = speaker.get("role")
-    if speaker is None:  # LangChain and ATIF name the speaker under keys with other uses too
+    if speaker is None and (found := _MESSAGE_CLASS.fullmatch(str(_first(item, "_type", "type")))):
+        speaker = found[1].lower()
+    elif speaker is None:  # LangChain and ATIF name the speaker under keys with other uses too
         speaker = next((s for s in (item.get("type"), item.get("source")) if str(s) in ROLES), None)
         return None if speaker in _ITEM_TYPES else speaker
     return speaker if isinstance(speaker, str) and 0 < len(speaker) < 60 else None

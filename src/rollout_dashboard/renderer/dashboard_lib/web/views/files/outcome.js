@@ -59,9 +59,13 @@ export function outcome(preview, ask) {
  * @param {Preview} preview
  * @param {Ask} ask
  */
-function blankRemark({ reading, is_general: isGeneral, tally: { blank, rollouts } }, ask) {
+function blankRemark({ reading, fields, is_general: isGeneral, tally: { blank, rollouts } }, ask) {
   if (!blank) return null;
-  if (blank === rollouts) return notice("warn", "The model's text is empty. Is it another field?");
+  if (blank === rollouts) {
+    const hasSpeakers = fields.some(({ speakers }) => speakers?.length);
+    const question = `Is it another ${hasSpeakers ? "speaker, or another " : ""}field?`;
+    return notice("warn", `The model's text is empty. ${question}`);
+  }
   const leaveOut = () => ask({ reading: withEmptyReplies(reading, false) });
   return notice(
     "info",
