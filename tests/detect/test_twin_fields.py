@@ -312,3 +312,14 @@ def test_episodes_that_share_their_folder_with_more_files_of_other_kinds(run):
             files[f"{kind}_{name}.json"] = {"seconds": n, "cost": 0.1, "device": "cpu"}
     [source] = detect(write_files(run, files)).manifest["rollout_sources"]
     assert (source["glob"], source["n_rollouts"]) == ("conversation_*.json", len(names))
+
+
+def test_a_folder_of_replies_some_of_which_are_lines_of_json(run):
+    def reply(n):
+        days = "".join(f'{{"Day": {day}, "Score": {n + day}}}\n' for day in range(5))
+        return days if n % 3 == 2 else essay(n)
+
+    names = [f"{first}{second} raw.txt" for first in "abcd" for second in "ghijkl"]
+    files = {name: reply(n) for n, name in enumerate(names)}
+    found = rollouts(write_files(run, files))
+    assert [said(rollout).strip() for rollout in found] == [t.strip() for t in files.values()]

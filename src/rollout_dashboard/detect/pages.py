@@ -8,7 +8,7 @@ import re
 from itertools import islice
 
 from ..renderer.dashboard_lib.core.values import step_from_path
-from ..renderer.dashboard_lib.files.containers import Container
+from ..renderer.dashboard_lib.files.containers import Container, sniff
 from ..renderer.dashboard_lib.files.text_log.notebook_output import is_notebook
 from ..renderer.dashboard_lib.files.tree import Tree
 from ..renderer.dashboard_lib.formats import templates
@@ -36,6 +36,7 @@ from .text_logs.separated import separated_candidate, with_whole_rows
 from .text_logs.trial import read_excerpts
 
 WEAK_SPLIT = Signal(1, "texts recur in it, under no label that names them")
+_SNIFFED = 64
 _HEAD = 1 << 15
 _MANY_FILES = 6
 _LOG_CLASS = re.compile(r"""class=["'][^"']{0,200}?\b(?:lt|rollout|turn)-""")
@@ -171,6 +172,7 @@ def text_reading(tree: Tree, family: Family) -> list[Reading]:
     if total(signals) < THRESHOLD and _is_among_outputs(tree, family):
         signals.append(Signal(1, "one of many files in a folder of outputs"))
     reading = whole_files(family, "turn_text" if has_turns else "raw_text", signals)
+    _keep_json_whole(tree, family, reading)
     if not is_sure:
         reading.add_doubt(0.6, UNPROVEN)
     elif len(family.files) == 1 and not has_turns and not family.has_slots:
@@ -186,7 +188,16 @@ def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
         return []
     reading = whole_files(family, "raw_text", [Signal(1, "many files of prose in one folder")])
     reading.add_doubt(0.6, UNPROVEN)
+    _keep_json_whole(tree, family, reading)
     return [reading]
+
+
+def _keep_json_whole(tree: Tree, family: Family, reading: Reading) -> None:
+    """A reply that opens with JSON would be split into records. A log with no start is not."""
+    kinds = (sniff(tree.root / file) for file in spread(family.files, _SNIFFED))
+    if reading.entry["format"] == "raw_text" and any(k is Container.LINES for k in kinds):
+        reading.entry["text_log"] = {}
+        reading.entry["fields"]["content"] = "text"
 
 
 def whole_files(family: Family, format_name: str, signals: list[Signal]) -> Reading:
