@@ -194,8 +194,9 @@ def texts_of_a_folder(tree: Tree, family: Family) -> list[Reading]:
 
 def _keep_json_whole(tree: Tree, family: Family, reading: Reading) -> None:
     """A reply that opens with JSON would be split into records. A log with no start is not."""
-    kinds = (sniff(tree.root / file) for file in spread(family.files, _SNIFFED))
-    if reading.entry["format"] == "raw_text" and any(k is Container.LINES for k in kinds):
+    paths = (tree.root / file for file in spread(family.files, _SNIFFED))
+    kinds = (sniff(path) for path in paths if opening_of(path, _HEAD).lstrip().startswith("{"))
+    if reading.entry["format"] == "raw_text" and Container.LINES in kinds:
         reading.entry["text_log"] = {}
         reading.entry["fields"]["content"] = "text"
 
