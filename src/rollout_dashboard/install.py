@@ -108,9 +108,11 @@ def _copy_renderer(done: Installation, force: bool) -> None:
     either = {name: before.get(name, []) + after.get(name, []) for name in before | after}
     if before != after:
         _write(done.directory / _RECEIPT, json.dumps(either).encode())
+    folders = {(done.directory / name).parent for name in either}
+    places = {folder: _real_place(folder, done.directory) for folder in folders}
     for name, hashes in either.items():
         path = done.directory / name
-        if not _is_inside(path, done.directory):
+        if not _is_inside(places[path.parent], path.name):
             continue
         found = _hash_of(path)
         if name not in contents:
@@ -124,11 +126,14 @@ def _copy_renderer(done: Installation, force: bool) -> None:
         _write(done.directory / _RECEIPT, json.dumps(after, indent=0).encode())
 
 
-def _is_inside(path: Path, directory: Path) -> bool:
+def _real_place(folder: Path, directory: Path) -> Path:
+    return Path(os.path.relpath(os.path.realpath(folder), os.path.realpath(directory)))
+
+
+def _is_inside(folder: Path, name: str) -> bool:
     """A receipt may have come with a run that somebody sent, and so is not trusted."""
-    relative = Path(os.path.relpath(os.path.realpath(path.parent), os.path.realpath(directory)))
-    return relative.parts[:1] == (own_files.LIBRARY,) or (
-        not relative.parts and path.name in own_files.COPIED_FILES
+    return folder.parts[:1] == (own_files.LIBRARY,) or (
+        not folder.parts and name in own_files.COPIED_FILES
     )
 
 

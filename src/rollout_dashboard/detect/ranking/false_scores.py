@@ -81,5 +81,7 @@ def _is_stated(rows: Rows, score: Choice) -> bool:
 
 
 def _states(text: str, number: float) -> bool:
+    if f"{number:g}".rpartition(".")[2] not in text:
+        return False  # compiling a pattern for each of many rewards is slow
     pattern = re.compile(rf"{_RATING_LABEL}{number:g}(?!\d)")
     return bool(pattern.search(text, 0, _END) or pattern.search(text, max(1, len(text) - _END)))
