@@ -9,9 +9,10 @@ from typing import Any
 from ..families import Family
 from ..names import Role
 from .choices import Choice, Groups, Rows, share_varying, sharing
+from .content_fields import content_fields
 from .false_scores import false_score_evidence
 from .labels import Labeller
-from .prompts import content_fields, prompt_choices
+from .prompts import prompt_choices
 from .references import reference_of
 from .scores import advantage_of, score_choices, sibling_evidence
 from .steps import group_evidence, step_choices

@@ -12,7 +12,8 @@ from ..names import Role, role_of
 from .candidates import ROLES, Candidate
 from .choices import Choice
 from .columns import Column, names_in
-from .prompts import explanations, graded_answer
+from .content_fields import explanations
+from .prompts import graded_answer
 from .score_names import name_sureness
 from .scores import holds_scores, is_request_status
 from .steps import TRAINING_STEP, restarting_step

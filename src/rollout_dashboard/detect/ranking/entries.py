@@ -16,7 +16,7 @@ from ...renderer.dashboard_lib.manifest import Source
 from ..sample import spread
 from .candidates import Candidate
 from .columns import MOST_CELLS, Heading, spell
-from .prompts import content_fields
+from .content_fields import content_fields
 from .texts import Shape
 
 _KIND_KEYS = ("type", "event", "kind", "record_type")

@@ -8,7 +8,7 @@ from ..names import Role, vocabulary, words
 from ..signals import LONG, THRESHOLD, Signal, is_named_like_a_dataset, path_signals
 from .candidates import Candidate
 from .columns import Column
-from .prompts import explanations
+from .content_fields import explanations
 from .texts import Shape
 
 NAMED_LIKE_A_DATASET = Signal(-3, "named like a dataset, with no score, model or step")
